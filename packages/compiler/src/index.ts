@@ -1,0 +1,3 @@
+export type { Device, DeviceBuffer, Executable, MemoryUsage } from './device.js';
+export type { Primitive, PrimitiveParams } from './primitives.js';
+export type { Donation, Node, NodeOf, Program } from './program.js';

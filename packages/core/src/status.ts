@@ -1,0 +1,68 @@
+/** TensorFlow's status codes, in the order of their numbers. */
+export const STATUS_CODES = [
+  'OK',
+  'CANCELLED',
+  'UNKNOWN',
+  'INVALID_ARGUMENT',
+  'DEADLINE_EXCEEDED',
+  'NOT_FOUND',
+  'ALREADY_EXISTS',
+  'PERMISSION_DENIED',
+  'RESOURCE_EXHAUSTED',
+  'FAILED_PRECONDITION',
+  'ABORTED',
+  'OUT_OF_RANGE',
+  'UNIMPLEMENTED',
+  'INTERNAL',
+  'UNAVAILABLE',
+  'DATA_LOSS',
+  'UNAUTHENTICATED',
+] as const;
+
+export type StatusCode = Exclude<(typeof STATUS_CODES)[number], 'OK'>;
+
+/** Enough frames to get from a shape rule inside a gradient back to the caller's line. */
+const STACK_FRAMES = 64;
+
+/** The engine's own error constructor, whose stack settings exist only in V8. */
+const engineError = Error as { stackTraceLimit?: number };
+
+/** Every failure in Haft. `code` is TensorFlow's name for its kind. */
+export class StatusError extends Error {
+  readonly code: StatusCode;
+
+  constructor(code: StatusCode, message: string, options?: { cause?: unknown }) {
+    const limit = engineError.stackTraceLimit;
+    const canRaise = limit !== undefined && limit < STACK_FRAMES && !Object.isFrozen(Error);
+    if (canRaise) engineError.stackTraceLimit = STACK_FRAMES;
+    super(message, options);
+    if (canRaise) engineError.stackTraceLimit = limit;
+    this.code = code;
+  }
+
+  override get name(): string {
+    return 'StatusError';
+  }
+}
+
+/** The state of something that may have failed. */
+export type Status = { readonly code: 'OK' } | StatusError;
+
+export const OK: Status = Object.freeze({ code: 'OK' });
+
+export function invalidArgument(message: string): StatusError {
+  return new StatusError('INVALID_ARGUMENT', message);
+}
+
+export function failedPrecondition(message: string): StatusError {
+  return new StatusError('FAILED_PRECONDITION', message);
+}
+
+export function unimplemented(message: string): StatusError {
+  return new StatusError('UNIMPLEMENTED', message);
+}
+
+/** A broken invariant: a fault in Haft or a plug-in, never in the caller's input. */
+export function internalError(message: string): StatusError {
+  return new StatusError('INTERNAL', message);
+}
