@@ -1,4 +1,33 @@
+export type { Attrs, AttrValue, FunctionReference } from './attrs.js';
+export { AbstractContext, ImmediateExecutionContext, TracingContext } from './context.js';
 export type { DType } from './dtype.js';
+export { AbstractFunction, type ValueSpec } from './function.js';
 export type { HostData, HostTensor } from './host-tensor.js';
+export {
+  type ContextKind,
+  cast,
+  dynCast,
+  type FunctionKind,
+  type HandleKind,
+  isa,
+  type OperationKind,
+} from './kinds.js';
+export { AbstractOperation, ImmediateExecutionOperation, TracingOperation } from './operation.js';
 export type { Dims, PartialShape, Shape, TensorSpec, TensorType } from './shape.js';
 export { type Status, type StatusCode, StatusError } from './status.js';
+export {
+  type ForwardOperation,
+  type GradientFactory,
+  type GradientFunction,
+  type GradientRecorder,
+  GradientRegistry,
+  type GradientRule,
+} from './tape/gradients.js';
+export { Tape } from './tape/tape.js';
+export { TapeContext, TapeOperation } from './tape/tape-context.js';
+export {
+  AbstractTensorHandle,
+  type FullType,
+  ImmediateExecutionTensorHandle,
+  TracingTensorHandle,
+} from './tensor-handle.js';

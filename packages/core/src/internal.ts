@@ -1,7 +1,15 @@
 // For Haft's own packages. Nothing here is promised to stay.
 
+export { NO_ATTRS } from './attrs.js';
+export { executeOp } from './context.js';
+export * from './device-name.js';
 export * from './dtype.js';
 export * from './half.js';
 export * from './host-tensor.js';
+export { CONTEXT_KINDS, FUNCTION_KINDS, HANDLE_KINDS } from './kinds.js';
+export * from './ref-counted.js';
 export * from './shape.js';
 export * from './status.js';
+export * from './summary.js';
+export { failingGradient, missingGradient } from './tape/gradients.js';
+export * from './variable-resource.js';

@@ -1,0 +1,86 @@
+import { type Attrs, NO_ATTRS } from './attrs.js';
+import type { AbstractFunction, ValueSpec } from './function.js';
+import type { HostTensor } from './host-tensor.js';
+import { type ContextKind, isImmediateKind, isTracingKind } from './kinds.js';
+import type { AbstractOperation, ImmediateExecutionOperation, TracingOperation } from './operation.js';
+import type { AbstractTensorHandle, ImmediateExecutionTensorHandle, TracingTensorHandle } from './tensor-handle.js';
+
+/** Where ops go: to a device, into a trace, or through a tape. */
+export abstract class AbstractContext {
+  abstract readonly kind: ContextKind;
+
+  abstract createOperation(): AbstractOperation;
+
+  /** A handle for a fixed value, to feed to ops. The context keeps `value`, which must not change afterwards. */
+  abstract createConstant(value: HostTensor): AbstractTensorHandle;
+
+  /** Makes the function's name an op type. Registering the same body again is counted. */
+  abstract registerFunction(fn: AbstractFunction): void;
+
+  /** Undoes one registration. */
+  abstract removeFunction(name: string): void;
+
+  /** Lends the function that is registered under `name`. */
+  abstract findFunction(name: string): AbstractFunction | undefined;
+
+  /** Ends the context's life. Handles that it made stay valid. */
+  abstract release(): void;
+}
+
+/** Records ops into a function. */
+export abstract class TracingContext extends AbstractContext {
+  static classof(context: AbstractContext): context is TracingContext {
+    return isTracingKind(context.kind);
+  }
+
+  /** The outside handles that ops have used. The function takes them, in this order, after its declared parameters. */
+  abstract readonly captures: readonly AbstractTensorHandle[];
+
+  abstract override createOperation(): TracingOperation;
+
+  abstract addParameter(spec: ValueSpec): TracingTensorHandle;
+
+  /** The handle that stands for `handle` in this trace, capturing it if it comes from outside. It is only lent. */
+  abstract capture(handle: AbstractTensorHandle): TracingTensorHandle;
+
+  /** Ends the trace. The context holds its captures until it is released. */
+  abstract finalize(outputs: readonly AbstractTensorHandle[]): AbstractFunction;
+}
+
+/** Runs ops on a device. */
+export abstract class ImmediateExecutionContext extends AbstractContext {
+  static classof(context: AbstractContext): context is ImmediateExecutionContext {
+    return isImmediateKind(context.kind);
+  }
+
+  /** The full name of the context's device. */
+  abstract readonly deviceName: string;
+
+  abstract override createOperation(): ImmediateExecutionOperation;
+
+  abstract override createConstant(value: HostTensor): ImmediateExecutionTensorHandle;
+
+  /** Copies a value to the device. */
+  abstract createHandle(value: HostTensor): ImmediateExecutionTensorHandle;
+
+  /** A new handle in this context with the value of `handle`, which may be on any device. */
+  abstract copyHandle(handle: ImmediateExecutionTensorHandle): ImmediateExecutionTensorHandle;
+}
+
+/** Builds and executes one op. Borrows the inputs; the outputs are the caller's. */
+export function executeOp(
+  context: AbstractContext,
+  name: string,
+  inputs: readonly AbstractTensorHandle[],
+  attrs: Attrs = NO_ATTRS,
+): AbstractTensorHandle[] {
+  const operation = context.createOperation();
+  try {
+    operation.reset(name);
+    operation.addInputs(inputs);
+    operation.setAttrs(attrs);
+    return operation.execute();
+  } finally {
+    operation.release();
+  }
+}
