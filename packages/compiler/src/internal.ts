@@ -1,5 +1,12 @@
 // For Haft's own packages. Nothing here is promised to stay.
 
 export * from './builder/builder.js';
+export { compileProgram } from './compile.js';
+export { fallbackCount } from './fallback/executable.js';
+export { homeDevice } from './fallback/placement.js';
+export { formatProgram } from './format.js';
+export { optimize } from './passes/optimize.js';
 export * from './primitives.js';
+export { ConstantEvaluator } from './reference/constant-evaluator.js';
+export { referenceDevice } from './reference/device.js';
 export * from './schedule/types.js';

@@ -1,0 +1,16 @@
+import type { Device, Executable } from './device.js';
+import { PartitionedExecutable } from './fallback/executable.js';
+import { placementOf } from './fallback/placement.js';
+import { optimize } from './passes/optimize.js';
+import type { Node, Program } from './program.js';
+
+/**
+ * Optimises a program and compiles it for `device`. What the device declines runs on the reference device. Each input
+ * and output is a buffer of `homeDevice(device, dtype)`.
+ */
+export function compileProgram(program: Program, device: Device): Executable {
+  const optimized = optimize(program);
+  const isAccepted = (node: Node): boolean => placementOf(node, device) === device;
+  if (optimized.inputs.every(isAccepted) && optimized.nodes.every(isAccepted)) return device.compile(optimized);
+  return new PartitionedExecutable(optimized, device);
+}

@@ -1,0 +1,25 @@
+import type { Program } from '../program.js';
+import { foldConstants, foldEmpty } from './fold-constants.js';
+import { foldTransposes } from './fold-transposes.js';
+import { hoistBroadcasts } from './hoist-broadcasts.js';
+import { mergeViews } from './merge-views.js';
+import { removeDead } from './remove-dead.js';
+import { rewrite } from './rewrite.js';
+import { shareCommon } from './share-common.js';
+import { simplifyArithmetic } from './simplify-arithmetic.js';
+
+/** The passes that help on every device. Inputs, donations and the order of checks are kept. */
+export function optimize(program: Program): Program {
+  const rules = [
+    // First, so that the other rules meet no empty result.
+    foldEmpty,
+    mergeViews,
+    simplifyArithmetic,
+    hoistBroadcasts,
+    foldTransposes,
+    foldConstants,
+    // Last, so that it remembers only nodes that are kept.
+    shareCommon(),
+  ];
+  return removeDead(rewrite(removeDead(program), rules));
+}
