@@ -9,4 +9,5 @@ export { optimize } from './passes/optimize.js';
 export * from './primitives.js';
 export { ConstantEvaluator } from './reference/constant-evaluator.js';
 export { referenceDevice } from './reference/device.js';
+export { schedule } from './schedule/schedule.js';
 export * from './schedule/types.js';
