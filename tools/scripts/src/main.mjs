@@ -1,0 +1,25 @@
+// The entry of every root script. It runs before anything is installed, so it imports only Node's own modules.
+
+import { bench } from './commands/bench.mjs';
+import { build } from './commands/build.mjs';
+import { example } from './commands/example.mjs';
+import { format } from './commands/format.mjs';
+import { lint } from './commands/lint.mjs';
+import { pnpm } from './commands/pnpm.mjs';
+import { prepare } from './commands/prepare.mjs';
+import { test } from './commands/test.mjs';
+import { typecheck } from './commands/typecheck.mjs';
+import { checkNodeVersion } from './setup/prerequisites.mjs';
+import { exitWith, Failure } from './support/failure.mjs';
+
+/** @type {Record<string, (args: string[]) => Promise<number>>} Each resolves to its exit status. */
+const COMMANDS = { bench, build, example, format, lint, pnpm, prepare, test, typecheck };
+
+await exitWith(async () => {
+  const [name, ...args] = process.argv.slice(2);
+  if (!Object.hasOwn(COMMANDS, name)) {
+    throw new Failure(`Expected one of these commands: ${Object.keys(COMMANDS).join(', ')}.`);
+  }
+  checkNodeVersion(process.versions.node);
+  return COMMANDS[name](args);
+});
