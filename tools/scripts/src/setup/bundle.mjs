@@ -57,6 +57,8 @@ async function unpackInto(destination, { folder, manifest }) {
   const tarball = join(destination, 'package.tgz');
   mkdirSync(destination, { recursive: true });
   await runStep(activity, 'pnpm', ['pack', '--config.dry-run=false', '--out', tarball], { cwd: folder });
-  await runStep(activity, 'tar', ['-xzf', tarball, '--strip-components=1'], { cwd: destination });
+  await runStep(activity, 'tar', ['-xzf', tarball, '--strip-components=1', '--exclude=.tsbuildinfo'], {
+    cwd: destination,
+  });
   rmSync(tarball);
 }

@@ -1,0 +1,17 @@
+import { jit, randomNormal, type Tensor } from 'haft';
+import { expectAllClose, type Workload } from './workload.js';
+
+export function chain(): Workload {
+  const input = randomNormal([2 ** 22], { seed: 1 });
+  const gelu = jit((x: Tensor<'float32'>) => {
+    const inner = x.add(x.pow(3).mul(0.044715)).mul(0.79788456);
+    return x.mul(0.5).mul(inner.tanh().add(1));
+  });
+
+  function check(): void {
+    const expected = input.dataSync().map((x) => 0.5 * x * (1 + Math.tanh(0.79788456 * (x + 0.044715 * x ** 3))));
+    expectAllClose('the result', gelu(input).dataSync(), expected, 1e-5);
+  }
+
+  return { check, run: () => gelu(input).dispose() };
+}

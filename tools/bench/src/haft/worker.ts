@@ -1,0 +1,41 @@
+// Haft's side of the protocol in ../worker.ts.
+
+import { writeSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { fallbackCount } from '@haft/compiler/internal';
+import { exitWith, Failure } from '@haft/scripts/failure';
+import { createContext, setDefaultContext } from 'haft';
+import { medianMilliseconds } from '../measure.js';
+import { REPLY_DESCRIPTOR } from '../worker.js';
+import { isWorkloadName, type WorkloadName } from '../workloads.js';
+import { chain } from './chain.js';
+import { dispatch } from './dispatch.js';
+import { matmul } from './matmul.js';
+import { cnn, mlp } from './training.js';
+import type { Workload } from './workload.js';
+
+const IMPLEMENTATIONS: Record<WorkloadName, () => Workload> = { dispatch, matmul, chain, mlp, cnn };
+
+async function main(): Promise<number> {
+  const name = process.argv[2];
+  if (!isWorkloadName(name)) throw new Failure(`There is no workload named "${name}".`);
+
+  // Asking for the device by name throws if the addon does not load, where the default would carry on without it.
+  setDefaultContext(createContext({ device: 'cpu' }));
+  const fallbacksBefore = fallbackCount();
+  function reply(line: string | number): void {
+    const fallbacks = fallbackCount() - fallbacksBefore;
+    if (fallbacks > 0) throw new Failure(`${name} fell back to the reference device ${fallbacks} times.`);
+    writeSync(REPLY_DESCRIPTOR, `${line}\n`);
+  }
+
+  const { check, run } = IMPLEMENTATIONS[name]();
+  check();
+  reply(`Haft on Node ${process.versions.node}`);
+  for await (const seconds of createInterface(process.stdin)) reply(medianMilliseconds(run, Number(seconds)));
+  return 0;
+}
+
+await exitWith(main);
+// After a failure, an open stdin would keep the process waiting.
+process.stdin.destroy();

@@ -1,0 +1,30 @@
+const WARM_UP_RUNS = 3;
+
+/** Quicker runs are timed in batches, so that reading the clock does not count. */
+const SHORTEST_SAMPLE_MS = 1;
+
+/** The median time of a run over at least so many seconds, after warming up. */
+export function medianMilliseconds(run: () => void, seconds: number): number {
+  timeBatch(run, WARM_UP_RUNS);
+  let size = 1;
+  const samples: number[] = [];
+  const deadline = performance.now() + seconds * 1000;
+  do {
+    const elapsed = timeBatch(run, size);
+    samples.push(elapsed / size);
+    if (elapsed < SHORTEST_SAMPLE_MS) size *= 2;
+  } while (performance.now() < deadline);
+  return median(samples);
+}
+
+function timeBatch(run: () => void, size: number): number {
+  const start = performance.now();
+  for (let i = 0; i < size; i++) run();
+  return performance.now() - start;
+}
+
+function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
+}

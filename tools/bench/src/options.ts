@@ -1,0 +1,59 @@
+import { parseArgs } from 'node:util';
+import { Failure } from '@haft/scripts/failure';
+import { isWorkloadName, WORKLOAD_NAMES, WORKLOADS, type WorkloadName } from './workloads.js';
+
+export interface Options {
+  readonly workloads: readonly WorkloadName[];
+  readonly peers: boolean;
+  readonly rounds: number;
+  readonly seconds: number;
+  readonly help: boolean;
+}
+
+const FLAGS = {
+  only: { type: 'string', multiple: true },
+  peers: { type: 'boolean', default: false },
+  rounds: { type: 'string', default: '3' },
+  seconds: { type: 'string', default: '2' },
+  help: { type: 'boolean', short: 'h', default: false },
+} as const;
+
+export const USAGE = `Usage: npm run bench -- [workloads] [options]
+
+Workloads (all by default):
+${WORKLOAD_NAMES.map((name) => `  ${name.padEnd(14)}${WORKLOADS[name]}`).join('\n')}
+
+Options:
+  --only A,B    Another way to name workloads
+  --peers       Also time the peers, installing them on first use
+  --rounds N    How many turns each runtime gets (${FLAGS.rounds.default})
+  --seconds S   The least time that a turn lasts (${FLAGS.seconds.default})`;
+
+export function parseOptions(args: string[]): Options {
+  try {
+    const { values, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
+    return {
+      workloads: selectWorkloads([...positionals, ...(values.only ?? [])]),
+      peers: values.peers,
+      rounds: positiveNumber('--rounds', values.rounds, 'whole number'),
+      seconds: positiveNumber('--seconds', values.seconds, 'number'),
+      help: values.help,
+    };
+  } catch (error) {
+    throw new Failure(`${error instanceof Error ? error.message : error}\n\n${USAGE}`);
+  }
+}
+
+function selectWorkloads(lists: string[]): WorkloadName[] {
+  const names = lists.flatMap((list) => list.split(','));
+  const unknown = names.find((name) => !isWorkloadName(name));
+  if (unknown !== undefined) throw new Error(`There is no workload named "${unknown}".`);
+  return WORKLOAD_NAMES.filter((name) => names.length === 0 || names.includes(name));
+}
+
+function positiveNumber(flag: string, text: string, kind: 'number' | 'whole number'): number {
+  const value = Number(text);
+  const isOfKind = kind === 'number' ? Number.isFinite(value) : Number.isInteger(value);
+  if (!isOfKind || value <= 0) throw new Error(`${flag} takes a positive ${kind}, not "${text}".`);
+  return value;
+}

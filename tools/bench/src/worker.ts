@@ -1,0 +1,58 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { Failure } from '@haft/scripts/failure';
+import type { Form } from './runtime.js';
+
+/** Replies have a descriptor of their own, so that nothing a library prints is taken for one. */
+export const REPLY_DESCRIPTOR = 3;
+
+/**
+ * A process that runs one workload in one runtime. Once prepared, it replies with a line that describes the runtime.
+ * Then, for each line on its stdin, it runs for that many seconds and replies with the median milliseconds of a run.
+ */
+export class Worker {
+  readonly #child: ChildProcess;
+  readonly #replies: AsyncIterator<string>;
+  readonly #ending: Promise<string>;
+  #log = '';
+
+  constructor({ program, args, env }: Form) {
+    const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ['pipe', 'pipe', 'pipe', 'pipe'] });
+    this.#child = child;
+    this.#replies = createInterface(child.stdio[REPLY_DESCRIPTOR] as Readable)[Symbol.asyncIterator]();
+    this.#ending = new Promise((resolve) => {
+      child.on('close', (status, signal) => resolve(signal ?? `status ${status}`));
+    });
+
+    const record = (event: string | Error): void => {
+      this.#log += event;
+    };
+    child.on('error', record);
+    child.stdin.on('error', record);
+    child.stdout.setEncoding('utf8').on('data', record);
+    child.stderr.setEncoding('utf8').on('data', record);
+  }
+
+  /** Waits until the workload is prepared, and gives the runtime's description. */
+  ready(): Promise<string> {
+    return this.#nextReply();
+  }
+
+  async medianMilliseconds(seconds: number): Promise<number> {
+    this.#child.stdin?.write(`${seconds}\n`);
+    return Number(await this.#nextReply());
+  }
+
+  async stop(): Promise<void> {
+    this.#child.stdin?.end();
+    await this.#ending;
+  }
+
+  async #nextReply(): Promise<string> {
+    const { done, value } = await this.#replies.next();
+    if (!done) return value;
+    const ending = await this.#ending;
+    throw new Failure(`its process ended with ${ending}:\n${this.#log.trimEnd()}`);
+  }
+}

@@ -1,0 +1,21 @@
+import { expect, test } from 'vitest';
+import { parseOptions } from '../src/options.js';
+import { WORKLOAD_NAMES } from '../src/workloads.js';
+
+test('every workload runs by default, without peers, for two seconds a round', () => {
+  expect(parseOptions([])).toMatchObject({ workloads: WORKLOAD_NAMES, peers: false, seconds: 2 });
+});
+
+test('names and --only select workloads, each once', () => {
+  expect(parseOptions(['cnn', '--only', 'mlp,dispatch', 'mlp']).workloads).toEqual(['dispatch', 'mlp', 'cnn']);
+});
+
+test.each([
+  [['resnet'], 'no workload named "resnet"'],
+  [['--rounds', '1.5'], '--rounds takes a positive whole number'],
+  [['--seconds', 'soon'], '--seconds takes a positive number'],
+  [['--fast'], '--fast'],
+])('%j is refused, with the usage', (args, message) => {
+  expect(() => parseOptions(args)).toThrow(message);
+  expect(() => parseOptions(args)).toThrow('Usage:');
+});
