@@ -9,12 +9,12 @@ const SHELLCHECK_VERSION = '0.11';
 
 /** @returns {Promise<string>} */
 export function ruff() {
-  return fromCondaForge('ruff', RUFF_VERSION, 'ruff');
+  return fromCondaForge(['ruff'], RUFF_VERSION, 'ruff');
 }
 
 /** @returns {Promise<string>} */
 export function shellcheck() {
-  return fromCondaForge('shellcheck', SHELLCHECK_VERSION, 'shellcheck');
+  return fromCondaForge(['shellcheck'], SHELLCHECK_VERSION, 'shellcheck');
 }
 
 /**
@@ -32,15 +32,17 @@ export async function clangTool(tool) {
       env: { DEBIAN_FRONTEND: 'noninteractive' },
     });
   }
-  return findProgram([debianName]) ?? fromCondaForge('clang-tools', CLANG_VERSION, tool);
+  // clang-tidy needs the compiler's own headers, which come with clang.
+  return findProgram([debianName]) ?? fromCondaForge(['clang', 'clang-tools'], CLANG_VERSION, tool);
 }
 
 /**
- * @param {string} name
+ * @param {string[]} names
  * @param {string} version
  * @param {string} program
  * @returns {Promise<string>}
  */
-function fromCondaForge(name, version, program) {
-  return condaProgram({ environment: `linters/${name}-${version}`, packages: [`${name}=${version}`], program });
+function fromCondaForge(names, version, program) {
+  const packages = names.map((name) => `${name}=${version}`);
+  return condaProgram({ environment: `linters/${names[0]}-${version}`, packages, program });
 }
