@@ -15,16 +15,7 @@ import {
   type Slot,
 } from '@haft/compiler/internal';
 import type { HostTensor, TensorType } from '@haft/core';
-import {
-  byteLength,
-  bytesOf,
-  denseStrides,
-  dtypeSize,
-  elementCount,
-  isComplex,
-  type NumericData,
-  viewAs,
-} from '@haft/core/internal';
+import { byteLength, bytesOf, denseStrides, dtypeSize, isComplex, type NumericData, viewAs } from '@haft/core/internal';
 
 const GARBAGE = 0xa5;
 
@@ -59,7 +50,7 @@ function isDenseLoad({ shape }: Region, load: Load): boolean {
 
 function runRegion(region: Region, memory: Memory): void {
   const { shape } = region;
-  assert(elementCount(shape) > 0);
+  assert(shape.every((size) => Number.isInteger(size) && size > 0));
   const p = new ProgramBuilder();
   const registers = region.loads.map((load) => {
     assert(!isComplex(load.dtype));

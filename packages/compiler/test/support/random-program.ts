@@ -82,6 +82,20 @@ const transpose: Move = (g, x) => {
   return g.p.transpose(x, order);
 };
 
+/** The same elements as a matrix of any proportions. */
+const refactor: Move = (g, x) => {
+  const count = elementCount(x.shape);
+  const rows = g.pick([1, 2, 2, 3, 3, 4, 6].filter((size) => count % size === 0));
+  return g.p.reshape(x, [rows, count / rows]);
+};
+
+/** A view whose axes seldom line up with those of another. */
+const shuffle: Move = (g, x) => {
+  const matrix = refactor(g, x);
+  const viewed = g.below(2) === 0 ? g.p.transpose(matrix, [1, 0]) : g.p.reverse(matrix, [g.below(2)]);
+  return g.p.reshape(viewed, x.shape);
+};
+
 const matmul: Move = (g, x) => {
   const a = g.below(2) === 0 ? g.matrix(x) : transpose(g, g.matrix(x));
   const [transposeA, transposeB] = [g.below(2) === 0, g.below(2) === 0];
@@ -96,6 +110,9 @@ const MOVES: readonly Move[] = [
   arithmetic,
   transpose,
   transpose,
+  refactor,
+  (g, x) => shuffle(g, shuffle(g, x)),
+  (g, x) => g.p.sub(shuffle(g, x), shuffle(g, g.partner(x))),
   matmul,
   (g, x) => arithmetic(g, matmul(g, x)),
   (g, x) => g.p.unary(g.pick(['neg', 'abs']), x),
