@@ -7,6 +7,10 @@ const CLANG_VERSION = '14';
 const RUFF_VERSION = '0.16';
 const SHELLCHECK_VERSION = '0.11';
 
+// clang-tidy also needs clang's own headers, and LLVM's omp.h since it cannot parse GCC's.
+const DEBIAN_CLANG = [`clang-format-${CLANG_VERSION}`, `clang-tidy-${CLANG_VERSION}`, `libomp-${CLANG_VERSION}-dev`];
+const CONDA_CLANG = ['clang-tools', `clang-${CLANG_VERSION}`, 'llvm-openmp'];
+
 /** @returns {Promise<string>} */
 export function ruff() {
   return fromCondaForge(['ruff'], RUFF_VERSION, 'ruff');
@@ -23,17 +27,22 @@ export function shellcheck() {
  * @returns {Promise<string>}
  */
 export async function clangTool(tool) {
-  const debianName = `${tool}-${CLANG_VERSION}`;
-  if (!findProgram([debianName]) && process.getuid?.() === 0 && findProgram(['apt-get'])) {
-    console.error(`Installing ${debianName}...`);
+  if (!(await hasDebianClang()) && process.getuid?.() === 0 && findProgram(['apt-get'])) {
+    console.error(`Installing ${DEBIAN_CLANG.join(', ')}...`);
     // A release that lacks this version is no failure, since conda-forge has it.
     await runCaptured('apt-get', ['update']);
-    await runCaptured('apt-get', ['install', '--yes', '--no-install-recommends', debianName], {
+    await runCaptured('apt-get', ['install', '--yes', '--no-install-recommends', '--no-remove', ...DEBIAN_CLANG], {
       env: { DEBIAN_FRONTEND: 'noninteractive' },
     });
   }
-  // clang-tidy needs the compiler's own headers, which come with clang.
-  return findProgram([debianName]) ?? fromCondaForge(['clang', 'clang-tools'], CLANG_VERSION, tool);
+  return (await hasDebianClang()) ? `${tool}-${CLANG_VERSION}` : fromCondaForge(CONDA_CLANG, CLANG_VERSION, tool);
+}
+
+/** @returns {Promise<boolean>} */
+async function hasDebianClang() {
+  if (!findProgram(['dpkg-query'])) return false;
+  const { log } = await runCaptured('dpkg-query', ['--status', ...DEBIAN_CLANG]);
+  return log.match(/^Status: install ok installed$/gm)?.length === DEBIAN_CLANG.length;
 }
 
 /**

@@ -25,7 +25,7 @@ export async function condaProgram({ environment, packages, program }) {
   const installer = findProgram(['micromamba', 'mamba', 'conda']);
   if (!installer) {
     throw new Failure(
-      `Installing ${packages.join(' and ')} needs micromamba, mamba or conda, and none is on PATH.\n` +
+      `Installing ${packages.join(', ')} needs micromamba, mamba or conda, and none is on PATH.\n` +
         'Install one (https://mamba.readthedocs.io), then run this again or type:\n' +
         `  micromamba ${args.join(' ')}`,
     );
@@ -34,7 +34,7 @@ export async function condaProgram({ environment, packages, program }) {
   mkdirSync(unfinishedMarker, { recursive: true });
   rmSync(prefix, { recursive: true, force: true });
   try {
-    await runStep(`Installing ${packages.join(' and ')} from conda-forge`, installer, args, {
+    await runStep(`Installing ${packages.join(', ')} from conda-forge`, installer, args, {
       advise: () => `To try it by hand, type:\n  ${installer} ${args.join(' ')}`,
     });
   } catch (error) {
