@@ -2,7 +2,7 @@
 // bundle/node_modules. They stay whole and side by side, because they find each other by name at run time and the
 // addon by its place.
 
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure } from '../support/failure.mjs';
 import { ROOT } from '../support/paths.mjs';
@@ -54,11 +54,12 @@ export function bundledPackages(workspace, rootManifest) {
  */
 async function unpackInto(destination, { folder, manifest }) {
   const activity = `Bundling ${manifest.name}`;
-  const tarball = join(destination, 'package.tgz');
   mkdirSync(destination, { recursive: true });
-  await runStep(activity, 'pnpm', ['pack', '--config.dry-run=false', '--out', tarball], { cwd: folder });
-  await runStep(activity, 'tar', ['-xzf', tarball, '--strip-components=1', '--exclude=.tsbuildinfo'], {
-    cwd: destination,
-  });
-  rmSync(tarball);
+  // Each flag overrides a setting that pnpm could inherit from the npm that runs this script.
+  const flags = ['--pack-destination', destination, '--config.dry-run=false', '--loglevel=info'];
+  await runStep(activity, 'pnpm', ['pack', ...flags], { cwd: folder });
+  const [tarball] = readdirSync(destination);
+  const unpack = ['-xzf', tarball, '--strip-components=1', '--exclude=.tsbuildinfo'];
+  await runStep(activity, 'tar', unpack, { cwd: destination });
+  rmSync(join(destination, tarball));
 }
