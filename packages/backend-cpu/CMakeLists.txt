@@ -1,0 +1,43 @@
+# scripts/build.mjs configures and runs this. It passes the folders of the Node-API headers, and adds any libraries
+# that it has unpacked to CMAKE_PREFIX_PATH.
+
+cmake_minimum_required(VERSION 3.16)
+project(haft_cpu LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/libraries.cmake)
+if(HAFT_MISSING)
+  message(FATAL_ERROR "These libraries are missing or too old: ${HAFT_MISSING}")
+endif()
+find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
+
+# Contraction would make a result depend on the compiler. Kernels ask for fused multiply-adds where they want them.
+# The arena holds values of every type in turn, so type-based alias analysis does not apply.
+add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+
+# The executor knows nothing of Node.
+file(GLOB executor_sources CONFIGURE_DEPENDS native/base/*.cc native/kernels/*.cc native/runtime/*.cc native/simd/*.cc)
+add_library(haft_executor STATIC ${executor_sources})
+target_include_directories(haft_executor PUBLIC native)
+target_include_directories(haft_executor SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR} ${HIGHWAY_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
+# AVX-512, AVX2, NEON and the portable fallback. Others would add build time, and few machines would gain.
+target_compile_definitions(haft_executor PRIVATE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+target_link_libraries(haft_executor PRIVATE ${ONEDNN_LIBRARY} ${HIGHWAY_LIBRARY} OpenMP::OpenMP_CXX Threads::Threads)
+
+add_library(haft_cpu MODULE native/binding/addon.cc)
+target_include_directories(haft_cpu SYSTEM PRIVATE ${NODE_API_INCLUDE_DIR} ${NODE_ADDON_API_INCLUDE_DIR})
+target_compile_definitions(haft_cpu PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
+target_link_libraries(haft_cpu PRIVATE haft_executor)
+# An old-style rpath also applies to the libraries' own dependencies. The compute thread outlives the worker that
+# loaded the addon, so its code must never be unloaded.
+target_link_options(haft_cpu PRIVATE "LINKER:--disable-new-dtags" "LINKER:-z,nodelete")
+set_target_properties(haft_cpu PROPERTIES PREFIX "" SUFFIX ".node" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")

@@ -1,0 +1,40 @@
+// All that the executor asks of the operating system and the processor's control registers.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace haft::platform {
+
+// The cores that this process may keep busy, by its affinity and its cgroup's quota.
+int UsableCores();
+
+// The most memory that this process can ever hold: the machine's, or its cgroup's limit.
+int64_t MemoryLimit();
+
+// What could be taken now without the process being killed. Reads files, so it is for large requests.
+int64_t AvailableMemory();
+
+// Returns memory aligned to a cache line, or null. `Free` takes the same size.
+void* Allocate(int64_t bytes);
+void Free(void* memory, int64_t bytes);
+
+// Empty if the variable is not set.
+std::string EnvironmentVariable(const char* name);
+
+void NameThisThread(const char* name);
+
+// Makes this thread treat denormal floats as zero for as long as it lives. Threads that it starts inherit the mode.
+class FlushDenormals {
+ public:
+  FlushDenormals();
+  ~FlushDenormals();
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+ private:
+  uint64_t saved_mode_;
+};
+
+}  // namespace haft::platform

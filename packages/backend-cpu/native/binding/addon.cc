@@ -1,0 +1,242 @@
+// The Node-API face of the executor. src/addon.ts gives each function's contract.
+
+#include <napi.h>
+
+#include <cstring>
+#include <memory>
+#include <new>
+#include <unordered_set>
+#include <vector>
+
+#include "binding/handle_table.h"
+#include "kernels/onednn.h"
+#include "runtime/compute_thread.h"
+#include "runtime/decode.h"
+#include "runtime/executable.h"
+#include "simd/target.h"
+
+namespace haft {
+namespace {
+
+// The state of one Node environment: the main thread's, or a worker's.
+struct Environment {
+  explicit Environment(napi_env env) : buffers(env), executables(env) {}
+
+  // Repeats `work` once if it runs out of memory that dropped handles were holding.
+  template <class Work>
+  auto Reclaiming(Work work) {
+    try {
+      return work();
+    } catch (const OutOfMemory&) {
+      const bool freed_buffers = buffers.Sweep();
+      const bool freed_executables = executables.Sweep();
+      if (!freed_buffers && !freed_executables) throw;
+      return work();
+    }
+  }
+
+  HandleTable<Storage> buffers;
+  HandleTable<std::shared_ptr<const Executable>> executables;
+  // Reused by every run.
+  std::vector<const Storage*> inputs;
+  std::vector<Storage> results;
+};
+
+template <class T>
+struct Elements {
+  T* data;
+  size_t count;
+};
+
+// Valid until JavaScript next runs. A detached array has no elements.
+template <class T>
+Elements<T> ElementsOf(const Napi::Value& array, napi_typedarray_type expected) {
+  napi_typedarray_type type = napi_int8_array;
+  size_t count = 0;
+  void* data = nullptr;
+  const napi_status status = napi_get_typedarray_info(array.Env(), array, &type, &count, &data, nullptr, nullptr);
+  Require(status == napi_ok && type == expected, "a typed array of the right kind");
+  return {static_cast<T*>(data), count};
+}
+
+int32_t IdOf(const Napi::Value& value) {
+  int32_t id = 0;
+  Require(napi_get_value_int32(value.Env(), value, &id) == napi_ok, "a number as an id");
+  return id;
+}
+
+Napi::Object OwnerOf(const Napi::Value& value) {
+  Require(value.IsObject(), "an object as an owner");
+  return value.As<Napi::Object>();
+}
+
+Storage CopyIn(Environment& environment, const Napi::Value& array) {
+  const auto bytes = ElementsOf<uint8_t>(array, napi_uint8_array);
+  Storage storage = environment.Reclaiming([&] { return Storage::Allocate(static_cast<int64_t>(bytes.count)); });
+  if (bytes.count > 0) std::memcpy(storage.data(), bytes.data, bytes.count);
+  return storage;
+}
+
+Napi::Value Upload(Environment& environment, const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), environment.buffers.Add(CopyIn(environment, info[0])));
+}
+
+Napi::Value Download(Environment& environment, const Napi::CallbackInfo& info) {
+  const Storage& storage = environment.buffers.Get(IdOf(info[0]));
+  const auto bytes = ElementsOf<uint8_t>(info[1], napi_uint8_array);
+  Require(static_cast<int64_t>(bytes.count) == storage.bytes(), "a buffer to be read as a type of its size");
+  if (bytes.count > 0) std::memcpy(bytes.data, storage.data(), bytes.count);
+  return {};
+}
+
+Napi::Value Share(Environment& environment, const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), environment.buffers.Add(environment.buffers.Get(IdOf(info[0]))));
+}
+
+Napi::Value Release(Environment& environment, const Napi::CallbackInfo& info) {
+  environment.buffers.Remove(IdOf(info[0]));
+  return {};
+}
+
+Napi::Value ReleaseWith(Environment& environment, const Napi::CallbackInfo& info) {
+  const int32_t id = IdOf(info[0]);
+  environment.buffers.RemoveWith(id, OwnerOf(info[1]), environment.buffers.Get(id).bytes());
+  return {};
+}
+
+Napi::Value Compile(Environment& environment, const Napi::CallbackInfo& info) {
+  const Napi::Object owner = OwnerOf(info[2]);
+  Require(info[1].IsArray(), "an array of constants");
+  const auto arrays = info[1].As<Napi::Array>();
+  std::vector<Storage> constants;
+  for (uint32_t i = 0; i < arrays.Length(); i++) constants.push_back(CopyIn(environment, arrays.Get(i)));
+
+  // Only now, as a getter on the array could have detached the words.
+  const auto words = ElementsOf<double>(info[0], napi_float64_array);
+  Plan plan = DecodePlan(words.data, words.count, constants);
+  const auto executable = std::make_shared<const Executable>(std::move(plan), std::move(constants));
+  const int32_t id = environment.executables.Add(executable);
+  environment.executables.RemoveWith(id, owner, executable->Footprint());
+  return Napi::Number::New(info.Env(), id);
+}
+
+Napi::Value Dispose(Environment& environment, const Napi::CallbackInfo& info) {
+  environment.executables.Remove(IdOf(info[0]));
+  return {};
+}
+
+Napi::Value Run(Environment& environment, const Napi::CallbackInfo& info) {
+  const auto command = ElementsOf<int32_t>(info[0], napi_int32_array);
+  Require(command.count > 0, "an executable to run");
+  const std::shared_ptr<const Executable> executable = environment.executables.Get(command.data[0]);
+  const size_t input_count = executable->input_count();
+  const size_t result_count = executable->result_count();
+  Require(command.count > input_count && command.count > result_count, "room for every input and result");
+  int32_t* ids = command.data + 1;
+
+  double* kernel_nanos = nullptr;
+  if (info.Length() > 1) {
+    const auto times = ElementsOf<double>(info[1], napi_float64_array);
+    Require(times.count == executable->kernel_count(), "room for each kernel's time");
+    kernel_nanos = times.data;
+  }
+
+  environment.inputs.resize(input_count);
+  environment.results.resize(result_count);
+  environment.Reclaiming([&] {
+    for (size_t i = 0; i < input_count; i++) environment.inputs[i] = &environment.buffers.Get(ids[i]);
+    executable->Run(environment.inputs.data(), environment.results.data(), kernel_nanos);
+  });
+  for (size_t i = 0; i < result_count; i++) ids[i] = environment.buffers.Add(std::move(environment.results[i]));
+  return {};
+}
+
+Napi::Value Memory(Environment& environment, const Napi::CallbackInfo& info) {
+  environment.buffers.Sweep();
+  environment.executables.Sweep();
+  int64_t tensors = 0;
+  int64_t bytes = 0;
+  std::unordered_set<const std::byte*> shared;
+  environment.buffers.ForEach([&](const Storage& storage) {
+    tensors++;
+    if (storage.IsSoleReference() || shared.insert(storage.data()).second) bytes += storage.bytes();
+  });
+  auto usage = Napi::Object::New(info.Env());
+  usage.Set("tensors", static_cast<double>(tensors));
+  usage.Set("bytes", static_cast<double>(bytes));
+  return usage;
+}
+
+Napi::Value Describe(Environment& /*environment*/, const Napi::CallbackInfo& info) {
+  auto description = Napi::Object::New(info.Env());
+  description.Set("threads", TeamSize());
+  description.Set("instructionSet", simd::TargetName());
+  description.Set("oneDnnVersion", onednn::Version());
+  description.Set("highwayVersion", simd::HighwayVersion());
+  return description;
+}
+
+Napi::Error CodedError(Napi::Env env, const char* code, const char* message) {
+  auto error = Napi::Error::New(env, message);
+  error.Set("code", code);
+  return error;
+}
+
+using Function = Napi::Value (*)(Environment&, const Napi::CallbackInfo&);
+
+template <Function function>
+Napi::Value Guarded(const Napi::CallbackInfo& info) {
+  try {
+    return function(*static_cast<Environment*>(info.Data()), info);
+  } catch (const CheckFailure& failure) {
+    auto error = Napi::Error::New(info.Env(), "a check failed.");
+    error.Set("check", static_cast<double>(failure.check));
+    error.Set("witness", Napi::BigInt::New(info.Env(), failure.witness));
+    throw Napi::Error(error);
+  } catch (const Error& error) {
+    throw CodedError(info.Env(), error.code(), error.what());
+  } catch (const Napi::Error&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw CodedError(info.Env(), "RESOURCE_EXHAUSTED", "the CPU device is out of memory.");
+  } catch (const std::exception& error) {
+    throw CodedError(info.Env(), "INTERNAL", error.what());
+  }
+}
+
+template <Function function>
+void Export(Napi::Object& exports, const char* name, Environment* environment) {
+  exports.Set(name, Napi::Function::New<Guarded<function>>(exports.Env(), name, environment));
+}
+
+template <class Names>
+Napi::Array ToArray(Napi::Env env, const Names& names) {
+  auto array = Napi::Array::New(env, names.size());
+  for (uint32_t i = 0; i < names.size(); i++) array.Set(i, names[i]);
+  return array;
+}
+
+Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
+  simd::LimitTargets();
+  auto* environment = new Environment(env);
+  env.AddCleanupHook([environment] { delete environment; });
+  exports.Set("dtypes", ToArray(env, kDTypeNames));
+  exports.Set("primitives", ToArray(env, kPrimitiveNames));
+  Export<Upload>(exports, "upload", environment);
+  Export<Download>(exports, "download", environment);
+  Export<Share>(exports, "share", environment);
+  Export<Release>(exports, "release", environment);
+  Export<ReleaseWith>(exports, "releaseWith", environment);
+  Export<Compile>(exports, "compile", environment);
+  Export<Dispose>(exports, "dispose", environment);
+  Export<Run>(exports, "run", environment);
+  Export<Memory>(exports, "memory", environment);
+  Export<Describe>(exports, "describe", environment);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(haft_cpu, Initialize)
+
+}  // namespace haft

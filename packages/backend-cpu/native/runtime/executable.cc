@@ -1,0 +1,127 @@
+#include "runtime/executable.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/platform.h"
+#include "runtime/compute_thread.h"
+
+namespace haft {
+namespace {
+
+// Waking the compute thread and its team, and being woken in turn, is repaid from about this much parallel work.
+constexpr double kHandOffNanos = 120000;
+constexpr int64_t kBytesPerKernel = 2 * kKiB;
+
+// What an executing thread keeps between runs, so that a run allocates only its outputs.
+struct ThreadMemory {
+  // The plan's arena, then the workspace, then each thread's scratch. It grows to the largest need so far.
+  Storage arena;
+  std::vector<std::byte*> bases;
+  std::vector<Storage> outputs;
+};
+
+// Drops a run's references to its outputs, however the run ends.
+class OutputScope {
+ public:
+  explicit OutputScope(std::vector<Storage>& outputs) : outputs_(outputs) {}
+  ~OutputScope() { outputs_.clear(); }
+  OutputScope(const OutputScope&) = delete;
+  OutputScope& operator=(const OutputScope&) = delete;
+
+ private:
+  std::vector<Storage>& outputs_;
+};
+
+}  // namespace
+
+Executable::Executable(Plan plan, std::vector<Storage> constants)
+    : memory_(std::move(plan.memory)), constants_(std::move(constants)) {
+  memory_.arena_bytes = RoundUp(memory_.arena_bytes, kAlignment);
+  double parallel_nanos = 0;
+  for (const KernelSpec& spec : plan.kernels) {
+    kernels_.push_back(MakeKernel(spec));
+    const Needs& needs = kernels_.back()->needs();
+    workspace_bytes_ = std::max(workspace_bytes_, RoundUp(needs.workspace_bytes, kAlignment));
+    scratch_bytes_ = std::max(scratch_bytes_, RoundUp(needs.scratch_bytes, kAlignment));
+    if (needs.nanos >= kParallelNanos) parallel_nanos += needs.nanos;
+    uses_compute_thread_ = uses_compute_thread_ || needs.compute_thread;
+  }
+  if (TeamSize() > 1 && parallel_nanos >= kHandOffNanos) uses_compute_thread_ = true;
+  CheckedProduct(scratch_bytes_, TeamSize());
+}
+
+int64_t Executable::Footprint() const {
+  int64_t bytes = static_cast<int64_t>(kernels_.size() + 1) * kBytesPerKernel;
+  for (const Storage& constant : constants_) bytes += constant.bytes();
+  for (const auto& kernel : kernels_) bytes += kernel->needs().held_bytes;
+  return bytes;
+}
+
+void Executable::Run(const Storage* const* inputs, Storage* results, double* kernel_nanos) const {
+  for (size_t i = 0; i < input_count(); i++) {
+    Require(inputs[i]->bytes() == memory_.input_bytes[i], "inputs of the sizes that it compiled for");
+  }
+  if (uses_compute_thread_) {
+    RunOnComputeThread([&] { RunHere(inputs, results, kernel_nanos, TeamSize()); });
+  } else {
+    const platform::FlushDenormals flush;
+    RunHere(inputs, results, kernel_nanos, 1);
+  }
+}
+
+// One reference may be passed as two inputs, and the kernels expect the other to stay as it is.
+bool Executable::CanDonate(const Storage* const* inputs, size_t donor) const {
+  return inputs[donor]->IsSoleReference() && std::count(inputs, inputs + input_count(), inputs[donor]) == 1;
+}
+
+void Executable::RunHere(const Storage* const* inputs, Storage* results, double* kernel_nanos, int threads) const {
+  static thread_local ThreadMemory thread_memory;
+  auto& [arena, bases, outputs] = thread_memory;
+  const OutputScope scope(outputs);
+
+  for (const MemoryPlan::Output& output : memory_.outputs) {
+    const bool is_donated = output.donor && CanDonate(inputs, *output.donor);
+    outputs.push_back(is_donated ? *inputs[*output.donor] : Storage::Allocate(output.bytes));
+  }
+  const int64_t arena_bytes = memory_.arena_bytes + workspace_bytes_ + threads * scratch_bytes_;
+  if (!arena || arena.bytes() < arena_bytes) {
+    arena = Storage();
+    arena = Storage::Allocate(arena_bytes);
+  }
+
+  bases.resize(memory_.first_constant() + constants_.size());
+  std::byte** base = bases.data();
+  *base++ = arena.data();
+  for (size_t i = 0; i < input_count(); i++) *base++ = inputs[i]->data();
+  for (const Storage& output : outputs) *base++ = output.data();
+  for (const Storage& constant : constants_) *base++ = constant.data();
+
+  std::byte* workspace = arena.data() + memory_.arena_bytes;
+  RunKernels({bases.data(), workspace, workspace + workspace_bytes_, scratch_bytes_, threads}, kernel_nanos);
+
+  for (const size_t result : memory_.results) {
+    if (result >= memory_.first_constant()) {
+      *results++ = constants_[result - memory_.first_constant()];
+    } else if (result >= memory_.first_output()) {
+      *results++ = outputs[result - memory_.first_output()];
+    } else {
+      *results++ = *inputs[result - MemoryPlan::kFirstInput];
+    }
+  }
+}
+
+void Executable::RunKernels(const Frame& frame, double* kernel_nanos) const {
+  using Clock = std::chrono::steady_clock;
+  for (const auto& kernel : kernels_) {
+    if (kernel_nanos == nullptr) {
+      kernel->Run(frame);
+      continue;
+    }
+    const Clock::time_point start = Clock::now();
+    kernel->Run(frame);
+    *kernel_nanos++ = std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+  }
+}
+
+}  // namespace haft

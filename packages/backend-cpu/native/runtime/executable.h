@@ -1,0 +1,42 @@
+// A compiled schedule. It never changes, so any thread may run it.
+
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "kernels/kernel.h"
+#include "runtime/plan.h"
+#include "runtime/storage.h"
+
+namespace haft {
+
+class Executable {
+ public:
+  Executable(Plan plan, std::vector<Storage> constants);
+
+  size_t input_count() const { return memory_.input_bytes.size(); }
+  size_t result_count() const { return memory_.results.size(); }
+  size_t kernel_count() const { return kernels_.size(); }
+
+  // Roughly the memory that it keeps alive.
+  int64_t Footprint() const;
+
+  // Borrows `input_count()` inputs and fills `result_count()` results. All memory is claimed before the first kernel
+  // starts. If `kernel_nanos` is given, it receives the time that each kernel took.
+  void Run(const Storage* const* inputs, Storage* results, double* kernel_nanos = nullptr) const;
+
+ private:
+  void RunHere(const Storage* const* inputs, Storage* results, double* kernel_nanos, int threads) const;
+  bool CanDonate(const Storage* const* inputs, size_t donor) const;
+  void RunKernels(const Frame& frame, double* kernel_nanos) const;
+
+  MemoryPlan memory_;
+  std::vector<Storage> constants_;
+  std::vector<std::unique_ptr<Kernel>> kernels_;
+  int64_t workspace_bytes_ = 0;
+  int64_t scratch_bytes_ = 0;
+  bool uses_compute_thread_ = false;
+};
+
+}  // namespace haft

@@ -1,0 +1,93 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import type { MemoryUsage } from '@haft/compiler';
+import { type StatusCode, StatusError } from '@haft/core';
+
+export interface CpuInfo {
+  /** The threads that large kernels use. */
+  readonly threads: number;
+  /** Highway's name for what the vector kernels use: `AVX3` is AVX-512. */
+  readonly instructionSet: string;
+  readonly oneDnnVersion: string;
+  readonly highwayVersion: string;
+}
+
+/**
+ * The native side, with one set of buffers and executables for each Node environment. It checks all that it is given,
+ * and throws a `NativeError`.
+ */
+export interface Addon {
+  /** A name's position in these is its code in a schedule. */
+  readonly dtypes: readonly string[];
+  readonly primitives: readonly string[];
+  /** Returns the id of a new buffer. */
+  upload(bytes: Uint8Array): number;
+  download(buffer: number, bytes: Uint8Array): void;
+  /** Returns another id for the same bytes. */
+  share(buffer: number): number;
+  release(buffer: number): void;
+  /** Releases the buffer some time after `owner` is collected, unless it is released before. */
+  releaseWith(buffer: number, owner: object): void;
+  /** Returns the id of a new executable, which lasts until it is disposed or `owner` is collected. */
+  compile(words: Float64Array, constants: readonly Uint8Array[], owner: object): number;
+  dispose(executable: number): void;
+  /**
+   * `command` holds an executable's id and then those of its inputs, which are overwritten by those of its results.
+   * `kernelNanos` receives the time that each kernel took.
+   */
+  run(command: Int32Array, kernelNanos?: Float64Array): void;
+  memory(): MemoryUsage;
+  describe(): CpuInfo;
+}
+
+/** A failed `check` primitive has its number and witness. Any other failure has a code. */
+export interface NativeError extends Error {
+  readonly code?: StatusCode;
+  readonly check?: number;
+  readonly witness?: bigint;
+}
+
+export function toStatusError(error: unknown): StatusError {
+  const { code, message } = error as NativeError;
+  return new StatusError(code ?? 'INTERNAL', message);
+}
+
+/**
+ * libgomp's threads spin for milliseconds after each piece of work, unless they are told otherwise when it loads.
+ * This many turns bridge the gap between two kernels, and then leave the core to others.
+ */
+const SPIN_COUNT = '20000';
+
+function requireAddon(path: string): Addon {
+  const isTuned = process.env.GOMP_SPINCOUNT !== undefined || process.env.OMP_WAIT_POLICY !== undefined;
+  if (!isTuned) process.env.GOMP_SPINCOUNT = SPIN_COUNT;
+  try {
+    return createRequire(import.meta.url)(path) as Addon;
+  } finally {
+    if (!isTuned) delete process.env.GOMP_SPINCOUNT;
+  }
+}
+
+let loaded: Addon | undefined;
+
+export function loadAddon(): Addon {
+  if (loaded !== undefined) return loaded;
+  const path = fileURLToPath(new URL('./native/haft_cpu.node', import.meta.url));
+  try {
+    loaded = requireAddon(path);
+    return loaded;
+  } catch (cause) {
+    const problem = existsSync(path) ? `did not load: ${(cause as Error).message}` : 'does not exist';
+    throw new StatusError(
+      'UNAVAILABLE',
+      `The CPU device is not available on ${process.platform}-${process.arch}: ${path} ${problem}.\n` +
+        "It is built on Linux, with a C++ compiler and CMake: run `npm run build` in Haft's checkout.",
+      { cause },
+    );
+  }
+}
+
+export function cpuInfo(): CpuInfo {
+  return loadAddon().describe();
+}

@@ -1,0 +1,68 @@
+import type { Device, DeviceBuffer, Executable, MemoryUsage, Node, Program } from '@haft/compiler';
+import { schedule } from '@haft/compiler/internal';
+import type { HostTensor, TensorType } from '@haft/core';
+import { allocateHost, dtypeSize } from '@haft/core/internal';
+import { type Addon, loadAddon, toStatusError } from './addon.js';
+import { Heap, idOf } from './buffer.js';
+import { bytesOfTensor, CpuExecutable } from './executable.js';
+
+function hasFixedSize({ dtype }: TensorType): boolean {
+  return dtypeSize(dtype) > 0;
+}
+
+class CpuDevice implements Device {
+  readonly type = 'CPU';
+  readonly #addon: Addon;
+  readonly #heap: Heap;
+
+  constructor(addon: Addon) {
+    this.#addon = addon;
+    this.#heap = new Heap(addon);
+  }
+
+  supports(node: Node): boolean {
+    return hasFixedSize(node) && node.operands.every(hasFixedSize);
+  }
+
+  compile(program: Program): Executable {
+    return new CpuExecutable(this.#heap, schedule(program));
+  }
+
+  upload(tensor: HostTensor): DeviceBuffer {
+    const bytes = bytesOfTensor(tensor);
+    try {
+      return this.#heap.adopt(this.#addon.upload(bytes), bytes.length);
+    } catch (error) {
+      throw toStatusError(error);
+    }
+  }
+
+  download(buffer: DeviceBuffer, type: TensorType): HostTensor {
+    const id = idOf(buffer);
+    const tensor = allocateHost(type);
+    const bytes = bytesOfTensor(tensor);
+    try {
+      this.#addon.download(id, bytes);
+    } catch (error) {
+      throw toStatusError(error);
+    }
+    return tensor;
+  }
+
+  memory(): MemoryUsage {
+    // Otherwise the last few buffers that were dropped would be counted for ever.
+    this.#heap.emptyNursery();
+    return this.#addon.memory();
+  }
+}
+
+let device: Device | undefined;
+
+/**
+ * The native CPU device of this thread. The first call loads the addon, and throws a `StatusError` of code
+ * `UNAVAILABLE` if it cannot.
+ */
+export function cpuDevice(): Device {
+  device ??= new CpuDevice(loadAddon());
+  return device;
+}

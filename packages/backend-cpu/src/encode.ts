@@ -1,0 +1,154 @@
+// Writes a Schedule as the words that native/runtime/decode.cc reads. A list is its length and then its items.
+
+import type { Node, NodeOf } from '@haft/compiler';
+import type { Kernel, Location, PrimitiveKernel, Region, Schedule, Slot } from '@haft/compiler/internal';
+import type { DType, TensorType } from '@haft/core';
+import { dtypeSize, internalError } from '@haft/core/internal';
+import type { Addon } from './addon.js';
+
+export interface EncodedSchedule {
+  readonly words: Float64Array;
+  /** By the number that a failed check reports. */
+  readonly checks: readonly NodeOf<'check'>['params'][];
+}
+
+class Encoder {
+  readonly words: number[] = [];
+  readonly checks: NodeOf<'check'>['params'][] = [];
+
+  constructor(
+    private readonly addon: Addon,
+    private readonly schedule: Schedule,
+  ) {}
+
+  writeSchedule(): void {
+    const { arenaByteLength, inputByteLengths, buffers, results, kernels } = this.schedule;
+    this.words.push(arenaByteLength);
+    this.#writeNumbers(inputByteLengths);
+    this.#writeList(buffers, ({ byteLength, donor }) => {
+      if (donor === undefined) this.words.push(byteLength, 0);
+      else this.words.push(byteLength, 1, donor);
+    });
+    this.#writeNumbers(results.map((result) => this.#baseOf(result)));
+    this.#writeList(kernels, (kernel) => this.#writeKernel(kernel));
+  }
+
+  #writeList<T>(items: readonly T[], writeItem: (item: T, index: number) => void): void {
+    this.words.push(items.length);
+    items.forEach(writeItem);
+  }
+
+  #writeNumbers(numbers: readonly number[]): void {
+    this.#writeList(numbers, (number) => this.words.push(number));
+  }
+
+  #primitiveCode(name: string): number {
+    const code = this.addon.primitives.indexOf(name);
+    if (code < 0) throw internalError(`The CPU device has no kernel for ${name}.`);
+    return code;
+  }
+
+  /** Types that are only stored travel as unsigned integers of their size. */
+  #dtypeCode(dtype: DType): number {
+    const code = this.addon.dtypes.indexOf(dtype);
+    return code >= 0 ? code : this.addon.dtypes.indexOf(`uint${8 * dtypeSize(dtype)}`);
+  }
+
+  /** Memories are numbered through the arena, the inputs, the outputs and the constants. */
+  #baseOf(location: Location): number {
+    const { inputByteLengths, buffers } = this.schedule;
+    switch (location.space) {
+      case 'arena':
+        return 0;
+      case 'input':
+        return 1 + location.index;
+      case 'output':
+        return 1 + inputByteLengths.length + location.index;
+      case 'constant':
+        return 1 + inputByteLengths.length + buffers.length + location.index;
+    }
+  }
+
+  #writeSlot({ location, byteLength }: Slot): void {
+    this.words.push(this.#baseOf(location), location.space === 'arena' ? location.offset : 0, byteLength);
+  }
+
+  #writeTensor(slot: Slot, { dtype, shape }: TensorType): void {
+    this.#writeSlot(slot);
+    this.words.push(this.#dtypeCode(dtype));
+    this.#writeNumbers(shape);
+  }
+
+  #writeRegion({ shape, loads, steps, stores }: Region): void {
+    this.#writeNumbers(shape);
+    this.#writeList(loads, ({ slot, dtype, offset, strides }) => {
+      this.#writeSlot(slot);
+      this.words.push(this.#dtypeCode(dtype), offset);
+      this.#writeNumbers(strides);
+    });
+    this.#writeList(steps, ({ primitive, dtype, operands }) => {
+      this.words.push(this.#primitiveCode(primitive), this.#dtypeCode(dtype));
+      this.#writeNumbers(operands);
+    });
+    this.#writeList(stores, ({ slot, register }) => {
+      this.#writeSlot(slot);
+      this.words.push(register);
+    });
+  }
+
+  #writeKernel(kernel: Kernel): void {
+    if (kernel.kind === 'primitive') {
+      this.#writePrimitive(kernel);
+    } else {
+      this.words.push(this.#primitiveCode('region'));
+      this.#writeRegion(kernel.region);
+    }
+  }
+
+  #writePrimitive({ node, operands, result, epilogue }: PrimitiveKernel): void {
+    this.words.push(this.#primitiveCode(node.primitive));
+    this.#writeNumbers(this.#paramsOf(node));
+    this.#writeList(operands, (slot, index) => this.#writeTensor(slot, node.operands[index]));
+    this.#writeTensor(result, node);
+    this.words.push(epilogue === undefined ? 0 : 1);
+    if (epilogue !== undefined) this.#writeRegion(epilogue);
+  }
+
+  #paramsOf({ primitive, params }: Node): number[] {
+    switch (primitive) {
+      case 'view':
+      case 'pad':
+        return [params.offset, ...params.strides];
+      case 'scatter':
+      case 'reduce':
+      case 'argReduce':
+        return [this.#primitiveCode(params.combine)];
+      case 'scan':
+        return [this.#primitiveCode(params.combine), Number(params.exclusive), Number(params.reverse)];
+      case 'argSort':
+        return [Number(params.descending)];
+      case 'matmul':
+        return [Number(params.transposeA), Number(params.transposeB)];
+      case 'conv':
+      case 'convInputGrad':
+      case 'convFilterGrad':
+        return [...params.strides, ...params.dilations, ...params.padBefore, params.groups];
+      case 'maxPool':
+      case 'maxPoolGrad':
+      case 'maxPoolSelect':
+      case 'avgPool':
+      case 'avgPoolGrad':
+        return [...params.window, ...params.strides, ...params.padBefore];
+      case 'check':
+        return [this.checks.push(params) - 1];
+      default:
+        return [];
+    }
+  }
+}
+
+export function encodeSchedule(addon: Addon, schedule: Schedule): EncodedSchedule {
+  const encoder = new Encoder(addon, schedule);
+  encoder.writeSchedule();
+  return { words: new Float64Array(encoder.words), checks: encoder.checks };
+}

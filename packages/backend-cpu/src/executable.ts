@@ -1,0 +1,114 @@
+import type { DeviceBuffer, Executable } from '@haft/compiler';
+import type { Kernel, Schedule } from '@haft/compiler/internal';
+import { type HostTensor, StatusError } from '@haft/core';
+import { byteLength, bytesOf, failedPrecondition, formatShape, formatType, invalidArgument } from '@haft/core/internal';
+import { type NativeError, toStatusError } from './addon.js';
+import { type Heap, idOf } from './buffer.js';
+import { type EncodedSchedule, encodeSchedule } from './encode.js';
+
+const DISPOSED = -1;
+
+export interface KernelTime {
+  readonly kernel: string;
+  readonly milliseconds: number;
+}
+
+let recordedTimes: KernelTime[] | undefined;
+
+/** Calls `body`, and returns the time of each kernel that the CPU device ran meanwhile. */
+export function timeKernels(body: () => void): KernelTime[] {
+  const outer = recordedTimes;
+  const times: KernelTime[] = [];
+  recordedTimes = times;
+  try {
+    body();
+    return times;
+  } finally {
+    recordedTimes = outer;
+  }
+}
+
+function describeKernel(kernel: Kernel): string {
+  const region = kernel.kind === 'region' ? kernel.region : kernel.epilogue;
+  const steps = region?.steps.map(({ primitive }) => primitive) ?? [];
+  if (kernel.kind === 'region') return ['region', formatShape(kernel.region.shape), ...steps].join(' ');
+  const { node } = kernel;
+  return [node.primitive, ...node.operands.map(({ shape }) => formatShape(shape)), ...steps].join(' ');
+}
+
+export function bytesOfTensor(tensor: HostTensor): Uint8Array {
+  if (Array.isArray(tensor.data)) throw invalidArgument(`the CPU device cannot hold ${formatType(tensor)}.`);
+  return bytesOf(tensor.data);
+}
+
+function resultByteLengths({ results, inputByteLengths, buffers, constants }: Schedule): number[] {
+  return results.map(({ space, index }) => {
+    if (space === 'input') return inputByteLengths[index];
+    return space === 'output' ? buffers[index].byteLength : byteLength(constants[index]);
+  });
+}
+
+export class CpuExecutable implements Executable {
+  readonly #heap: Heap;
+  readonly #inputCount: number;
+  readonly #resultByteLengths: readonly number[];
+  readonly #kernelNames: readonly string[];
+  readonly #checks: EncodedSchedule['checks'];
+  /** Carries ids to the addon and back, so that a run is one call with one argument. */
+  readonly #command: Int32Array;
+  #id: number;
+
+  constructor(heap: Heap, schedule: Schedule) {
+    const { words, checks } = encodeSchedule(heap.addon, schedule);
+    const constants = schedule.constants.map(bytesOfTensor);
+    this.#heap = heap;
+    this.#inputCount = schedule.inputByteLengths.length;
+    this.#resultByteLengths = resultByteLengths(schedule);
+    this.#kernelNames = schedule.kernels.map(describeKernel);
+    this.#checks = checks;
+    this.#command = new Int32Array(1 + Math.max(this.#inputCount, schedule.results.length));
+    try {
+      this.#id = heap.addon.compile(words, constants, this);
+    } catch (error) {
+      throw toStatusError(error);
+    }
+  }
+
+  run(inputs: readonly DeviceBuffer[]): DeviceBuffer[] {
+    if (this.#id === DISPOSED) throw failedPrecondition('an executable was run after it was disposed.');
+    if (inputs.length !== this.#inputCount) {
+      throw invalidArgument(`the executable takes ${this.#inputCount} inputs, not ${inputs.length}.`);
+    }
+    const command = this.#command;
+    command[0] = this.#id;
+    for (let i = 0; i < inputs.length; i++) command[i + 1] = idOf(inputs[i]);
+    try {
+      if (recordedTimes === undefined) this.#heap.addon.run(command);
+      else this.#runTimed(recordedTimes);
+    } catch (error) {
+      throw this.#failureOf(error as NativeError);
+    }
+    const byteLengths = this.#resultByteLengths;
+    const results = new Array<DeviceBuffer>(byteLengths.length);
+    for (let i = 0; i < results.length; i++) results[i] = this.#heap.adopt(command[i + 1], byteLengths[i]);
+    return results;
+  }
+
+  dispose(): void {
+    if (this.#id === DISPOSED) return;
+    this.#heap.addon.dispose(this.#id);
+    this.#id = DISPOSED;
+  }
+
+  #runTimed(times: KernelTime[]): void {
+    const nanos = new Float64Array(this.#kernelNames.length);
+    this.#heap.addon.run(this.#command, nanos);
+    for (const [index, kernel] of this.#kernelNames.entries()) times.push({ kernel, milliseconds: nanos[index] / 1e6 });
+  }
+
+  #failureOf(error: NativeError): StatusError {
+    if (error.check === undefined) return toStatusError(error);
+    const { code, message } = this.#checks[error.check];
+    return new StatusError(code, message.replaceAll('{}', String(error.witness)));
+  }
+}

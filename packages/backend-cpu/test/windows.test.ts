@@ -1,0 +1,164 @@
+import type { ConvParams } from '@haft/compiler/internal';
+import type { DType, Shape } from '@haft/core';
+import { isFloat } from '@haft/core/internal';
+import fc from 'fast-check';
+import { test } from 'vitest';
+import {
+  expectSameAsReference,
+  forAll,
+  NUMBERS,
+  pick,
+  type Random,
+  REALS,
+  randomFrom,
+  smallValues,
+} from './harness.js';
+
+interface Axis {
+  readonly input: number;
+  readonly taps: number;
+  readonly stride: number;
+  readonly dilation: number;
+  readonly before: number;
+  readonly after: number;
+}
+
+interface Convolution {
+  readonly batch: number;
+  readonly axes: readonly Axis[];
+  readonly groups: number;
+  /** Channels in each group. */
+  readonly inputs: number;
+  readonly outputs: number;
+}
+
+const axis: fc.Arbitrary<Axis> = fc.record({
+  input: fc.constantFrom(1, 2, 5, 8, 13),
+  taps: fc.constantFrom(1, 2, 3, 3, 5),
+  stride: fc.constantFrom(1, 1, 1, 1, 2, 3),
+  dilation: fc.constantFrom(1, 1, 1, 2, 7),
+  before: fc.constantFrom(0, 0, 1, 2, 6),
+  after: fc.constantFrom(0, 0, 1, 3),
+});
+const spatialAxes = fc.oneof(fc.tuple(axis, axis), fc.tuple(axis, axis), fc.tuple(axis, axis, axis));
+
+function square(input: number, taps: number, stride: number, pad: number, dilation = 1): Axis[] {
+  const each = { input, taps, stride, dilation, before: pad, after: pad };
+  return [each, { ...each, input: input + 1 }];
+}
+
+function outputSize({ input, taps, stride, dilation, before, after }: Axis): number {
+  return Math.max(0, Math.floor((input + before + after - (taps - 1) * dilation - 1) / stride) + 1);
+}
+
+function imageShapes(batch: number, axes: readonly Axis[], inputs: number, outputs: number): [Shape, Shape] {
+  return [
+    [batch, ...axes.map(({ input }) => input), inputs],
+    [batch, ...axes.map(outputSize), outputs],
+  ];
+}
+
+function checkConvolution(random: Random, dtype: DType, convolution: Convolution, specials: number): void {
+  const { batch, axes, groups, inputs, outputs } = convolution;
+  const [image, output] = imageShapes(batch, axes, groups * inputs, groups * outputs);
+  const filter = [...axes.map(({ taps }) => taps), inputs, groups * outputs];
+  const params: ConvParams = {
+    strides: axes.map(({ stride }) => stride),
+    dilations: axes.map(({ dilation }) => dilation),
+    padBefore: axes.map(({ before }) => before),
+    groups,
+  };
+  const values = [image, filter, output, [groups * outputs]].map((shape) =>
+    smallValues(random, dtype, shape, specials),
+  );
+  const hasEpilogues = random() < 0.5;
+  expectSameAsReference(values, (p, x, w, dy, bias) => {
+    const y = p.emit('conv', params, [x, w], dy);
+    const dx = p.emit('convInputGrad', params, [dy, w], x);
+    const dw = p.emit('convFilterGrad', params, [x, dy], w);
+    return hasEpilogues ? [p.max(p.add(y, bias), 0), p.select(p.greater(x, 0), dx, 0), dw] : [y, dx, dw];
+  });
+}
+
+function convolutions(channels: readonly number[]): fc.Arbitrary<Convolution> {
+  const all = fc.record({
+    batch: fc.constantFrom(0, 1, 1, 2, 3),
+    axes: spatialAxes,
+    groups: fc.constantFrom(1, 1, 2, 3),
+    inputs: fc.constantFrom(...channels),
+    outputs: fc.constantFrom(...channels),
+  });
+  return all.filter(({ axes, inputs, outputs }) => axes.length === 2 || inputs * outputs < 100);
+}
+
+test.each(NUMBERS)('%s convolution and its transposes match the reference', (dtype) => {
+  forAll(convolutions([0, 1, 2, 3]), 25, (each, random) => checkConvolution(random, dtype, each, 0));
+});
+
+test('float32 convolutions match the reference, also where infinities meet padding', () => {
+  forAll(convolutions([1, 1, 3, 8, 17, 40]), 300, (each, random) => {
+    checkConvolution(random, 'float32', each, pick(random, [0, 0, 0.003]));
+  });
+});
+
+test('depthwise convolutions match the reference', () => {
+  forAll(fc.tuple(spatialAxes, fc.constantFrom(2, 8, 19)), 60, ([axes, groups], random) => {
+    checkConvolution(random, 'float32', { batch: 2, axes, groups, inputs: 1, outputs: 1 }, pick(random, [0, 0.01]));
+  });
+});
+
+const LARGE: Readonly<Record<string, Convolution>> = {
+  'one channel': { batch: 24, axes: square(28, 3, 1, 1), groups: 1, inputs: 1, outputs: 32 },
+  'a strided stem': { batch: 1, axes: square(70, 7, 2, 3), groups: 1, inputs: 3, outputs: 24 },
+  'long rows': { batch: 1, axes: [square(3, 3, 1, 1)[0], square(900, 3, 1, 1)[0]], groups: 1, inputs: 5, outputs: 20 },
+  'many channels': { batch: 4, axes: square(12, 3, 1, 1), groups: 1, inputs: 40, outputs: 72 },
+  'a large filter': { batch: 1, axes: square(6, 3, 1, 1), groups: 1, inputs: 256, outputs: 264 },
+  strides: { batch: 4, axes: square(21, 3, 2, 1), groups: 1, inputs: 32, outputs: 64 },
+  'unused edges': { batch: 8, axes: square(20, 2, 3, 0), groups: 1, inputs: 64, outputs: 96 },
+  dilation: { batch: 3, axes: square(16, 3, 1, 2, 2), groups: 1, inputs: 32, outputs: 48 },
+  'one tap': { batch: 2, axes: square(24, 1, 1, 0), groups: 1, inputs: 96, outputs: 112 },
+  'one strided tap': { batch: 2, axes: square(40, 1, 2, 0), groups: 1, inputs: 96, outputs: 112 },
+  groups: { batch: 3, axes: square(25, 3, 2, 1), groups: 2, inputs: 32, outputs: 32 },
+  depthwise: { batch: 5, axes: square(30, 3, 1, 1), groups: 72, inputs: 1, outputs: 1 },
+  volumes: { batch: 2, axes: [...square(11, 3, 2, 1), square(7, 3, 1, 1)[0]], groups: 1, inputs: 32, outputs: 32 },
+};
+
+test.each(Object.entries(LARGE))('a large convolution with %s matches the reference', (_, convolution) => {
+  for (const specials of [0, 0.0002]) checkConvolution(randomFrom(4), 'float32', convolution, specials);
+});
+
+function checkPools(random: Random, dtype: DType, batch: number, axes: readonly Axis[], channels: number): void {
+  const undilated = axes.map((each) => ({ ...each, dilation: 1 }));
+  const [image, output] = imageShapes(batch, undilated, channels, channels);
+  const params = {
+    window: axes.map(({ taps }) => taps),
+    strides: axes.map(({ stride }) => stride),
+    padBefore: axes.map(({ before }) => before),
+  };
+  const specials = pick(random, [0, 0.05]);
+  const values = [image, image, output].map((shape) => smallValues(random, dtype, shape, specials));
+  expectSameAsReference(values, (p, x, other, dy) => [
+    p.emit('maxPool', params, [x], dy),
+    p.emit('maxPoolGrad', params, [x, dy], x),
+    p.emit('maxPoolSelect', params, [x, other], dy),
+  ]);
+  if (!isFloat(dtype)) return;
+  const rounding = dtype === 'float32' ? 2e-6 : 1e-14;
+  expectSameAsReference(
+    values,
+    (p, x, _, dy) => [p.emit('avgPool', params, [x], dy), p.emit('avgPoolGrad', params, [dy], x)],
+    { relative: rounding, absolute: rounding },
+  );
+}
+
+test.each(REALS)('%s pools and their transposes match the reference, with ties and NaN', (dtype) => {
+  forAll(fc.tuple(spatialAxes, fc.constantFrom(1, 3, 16, 19)), dtype === 'float32' ? 150 : 20, (each, random) => {
+    checkPools(random, dtype, 2, ...each);
+  });
+});
+
+test('large pools, which threads share, match the reference', () => {
+  checkPools(randomFrom(1), 'float32', 16, square(28, 2, 2, 0), 32);
+  checkPools(randomFrom(2), 'float32', 3, square(50, 3, 2, 1), 40);
+  checkPools(randomFrom(3), 'float32', 2, square(40, 40, 1, 0), 9);
+});
