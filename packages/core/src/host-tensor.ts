@@ -1,6 +1,6 @@
 import { type DType, dtypeSize, isBigInteger, isComplex, isHalf, isOpaque } from './dtype.js';
 import { bfloat16ToNumber, float16ToNumber, numberToBfloat16, numberToFloat16 } from './half.js';
-import { elementCount, formatType, type Shape, type TensorType } from './shape.js';
+import { checkShape, elementCount, formatType, type Shape, type TensorType } from './shape.js';
 import { invalidArgument, StatusError } from './status.js';
 
 export type NumberArray =
@@ -131,4 +131,14 @@ export function hostScalar(value: number | bigint, dtype: DType): HostTensor {
 /** The elements of a real tensor as a plain list. 64-bit integers beyond 2^53 lose precision. */
 export function numbersOf(tensor: HostTensor): number[] {
   return Array.from(decodeNumbers(tensor) as ArrayLike<number | bigint>, Number);
+}
+
+/** Throws unless the data is stored as the dtype requires, and fills the shape exactly. */
+export function checkHostTensor(tensor: HostTensor): void {
+  const { dtype, shape, data } = tensor;
+  checkShape(shape);
+  const isStored = dtype === 'string' ? Array.isArray(data) : data instanceof storageOf(dtype);
+  const length = elementCount(shape) * (isComplex(dtype) ? 2 : 1);
+  if (isStored && data.length === length) return;
+  throw invalidArgument(`${formatType(tensor)} cannot be made from ${data.constructor.name} of length ${data.length}.`);
 }

@@ -1,4 +1,5 @@
 import type { DType } from './dtype.js';
+import { invalidArgument } from './status.js';
 
 export type Shape = readonly number[];
 
@@ -73,4 +74,14 @@ export function formatShape(shape: PartialShape): string {
 /** `float32[2, ?]`, as messages show a tensor. */
 export function formatType({ dtype, shape }: TensorSpec): string {
   return `${dtype}${formatShape(shape)}`;
+}
+
+/** Throws unless `shape` is a list of sizes. */
+export function checkShape(shape: unknown): asserts shape is Shape {
+  if (!Array.isArray(shape)) throw invalidArgument(`A shape is a list of sizes, not ${String(shape)}.`);
+  if (shape.length > MAX_RANK) throw invalidArgument(`A shape has at most ${MAX_RANK} axes, not ${shape.length}.`);
+  for (const size of shape) {
+    if (Number.isSafeInteger(size) && size >= 0) continue;
+    throw invalidArgument(`The shape [${shape.join(', ')}] must hold whole numbers that are not negative.`);
+  }
 }

@@ -1,3 +1,4 @@
+import type { ImmediateExecutionContext } from './context.js';
 import { parseDeviceName } from './device-name.js';
 import { type DType, isOpaque, tensorFlowName } from './dtype.js';
 import type { HostTensor } from './host-tensor.js';
@@ -82,6 +83,8 @@ export abstract class ImmediateExecutionTensorHandle extends AbstractTensorHandl
   }
 
   abstract override readonly shape: Shape;
+  /** The context that made it, in which ops on it run. */
+  abstract readonly context: ImmediateExecutionContext;
   /** The full name of the device on which the producing op ran. */
   abstract readonly deviceName: string;
 

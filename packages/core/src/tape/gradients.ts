@@ -41,6 +41,7 @@ export interface GradientRecorder {
     context: AbstractContext,
     request: Pick<ForwardOperation, 'opName' | 'inputs' | 'attrs'>,
     tracked: readonly boolean[],
+    registry: GradientRegistry,
   ): { outputs: AbstractTensorHandle[]; gradient: GradientFunction };
 }
 

@@ -77,7 +77,7 @@ export class TapeOperation extends AbstractOperation {
     const request = { opName, inputs, attrs: f === undefined ? this.attrs : { f } };
     const rule = registry.lookup(opName);
     if (rule && 'record' in rule) {
-      const { outputs, gradient } = rule.record(parent, request, tracked);
+      const { outputs, gradient } = rule.record(parent, request, tracked, registry);
       tape.recordOperation(inputs, outputs, gradient);
       return outputs;
     }

@@ -1,0 +1,3 @@
+export { EagerContext } from './eager-context.js';
+export { EagerTensorHandle } from './eager-handle.js';
+export { EagerOperation } from './eager-operation.js';

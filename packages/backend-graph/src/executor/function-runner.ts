@@ -1,0 +1,111 @@
+import { type HostTensor, StatusError } from '@haft/core';
+import { unrefAll } from '@haft/core/internal';
+import { markBlamed, type Steps } from '@haft/ops/internal';
+import type { GraphFunction } from '../graph-function.js';
+import { type FlatFunction, flatten } from './flatten.js';
+import { isHostOp, runHostOp } from './host-op.js';
+import type { Runtime, RuntimeHandle } from './runtime.js';
+import { type Plan, Segment } from './segment.js';
+
+/** The steps from `start` up to `end`: one host op, or a segment. */
+interface Stage {
+  readonly start: number;
+  readonly end: number;
+  readonly inputs: readonly number[];
+  readonly outputs: readonly number[];
+  /** The slots that nothing reads after this stage. */
+  readonly spent: readonly number[];
+  readonly segment: Segment | undefined;
+}
+
+type Frame = (RuntimeHandle | undefined)[];
+
+/** Runs one graph function in one context, as segments with host ops between them. */
+export class FunctionRunner {
+  readonly #runtime: Runtime;
+  readonly #name: string;
+  readonly #flat: FlatFunction;
+  /** By their first step. A segment is cut in two when it turns out to need one of its own results on the host. */
+  readonly #stages = new Map<number, Stage>();
+
+  constructor(runtime: Runtime, fn: GraphFunction) {
+    this.#runtime = runtime;
+    this.#name = fn.name;
+    this.#flat = flatten(fn);
+    const isHost = this.#flat.steps.map((step) => isHostOp(step.op));
+    let start = 0;
+    for (let end = 1; end <= isHost.length; end++) {
+      if (end < isHost.length && !isHost[end] && !isHost[start]) continue;
+      this.#addStage(start, end);
+      start = end;
+    }
+  }
+
+  /** Borrows the arguments; the results are the caller's, and one handle may be among them several times. */
+  *run(args: readonly RuntimeHandle[]): Steps<RuntimeHandle[]> {
+    const { steps, results } = this.#flat;
+    const frame: Frame = args.map((arg) => arg.ref());
+    try {
+      for (let position = 0; position < steps.length; ) {
+        const stage = this.#stages.get(position) as Stage;
+        const inputs = stage.inputs.map((slot) => this.#valueIn(frame, slot));
+        const outputs = stage.segment
+          ? this.#runSegment(stage, stage.segment, inputs)
+          : yield* runHostOp(this.#runtime, steps[position].op, inputs);
+        if (outputs === undefined) continue;
+        for (const [index, slot] of stage.outputs.entries()) frame[slot] = outputs[index];
+        for (const slot of stage.spent) {
+          frame[slot]?.unref();
+          frame[slot] = undefined;
+        }
+        position = stage.end;
+      }
+      return results.map((slot) => this.#valueIn(frame, slot).ref());
+    } finally {
+      unrefAll(frame);
+    }
+  }
+
+  #valueIn(frame: Frame, slot: number): RuntimeHandle {
+    frame[slot] ??= this.#runtime.context.createConstant(this.#flat.constants.get(slot) as HostTensor) as RuntimeHandle;
+    return frame[slot];
+  }
+
+  /** Returns undefined if the stage had to be cut in two instead. */
+  #runSegment(stage: Stage, segment: Segment, inputs: readonly RuntimeHandle[]): RuntimeHandle[] | undefined {
+    const plan = segment.planFor(inputs);
+    if (typeof plan !== 'number') return this.#runPlan(plan, inputs);
+    segment.dispose();
+    this.#addStage(stage.start, stage.start + plan);
+    this.#addStage(stage.start + plan, stage.end);
+    return undefined;
+  }
+
+  /** A failed check names its op already. Anything else can be pinned only on the function. */
+  #runPlan(plan: Plan, inputs: readonly RuntimeHandle[]): RuntimeHandle[] {
+    try {
+      return plan.run(inputs);
+    } catch (error) {
+      if (!(error instanceof StatusError)) throw error;
+      throw markBlamed(new StatusError(error.code, `${error.message}\n  in the function ${this.#name}`));
+    }
+  }
+
+  #addStage(start: number, end: number): void {
+    const { constants, lastUse } = this.#flat;
+    const steps = this.#flat.steps.slice(start, end);
+    const made = steps.flatMap((step) => step.outputs);
+    const read = steps.flatMap((step) => step.inputs);
+    const isSpent = (slot: number): boolean => lastUse[slot] < end;
+    if (isHostOp(steps[0].op)) {
+      const spent = [...read, ...made].filter(isSpent);
+      this.#stages.set(start, { start, end, inputs: read, outputs: made, spent, segment: undefined });
+      return;
+    }
+    const internal = new Set(made);
+    const inputs = [...new Set(read)].filter((slot) => !internal.has(slot) && !constants.has(slot));
+    const outputs = made.filter((slot) => !isSpent(slot));
+    const segment = new Segment(this.#runtime, { steps, inputs, outputs, constants, prefersValues: false });
+    this.#stages.set(start, { start, end, inputs, outputs, spent: inputs.filter(isSpent), segment });
+  }
+}

@@ -1,0 +1,56 @@
+import type { HostTensor, ImmediateExecutionTensorHandle } from '@haft/core';
+import { unrefAll } from '@haft/core/internal';
+import { type BoundOp, blameOp, byName, inferOutputs, type Steps } from '@haft/ops/internal';
+import type { Runtime, RuntimeHandle } from './runtime.js';
+
+/** Whether an op runs in TypeScript, rather than as part of a program. */
+export function isHostOp({ def, attrs }: BoundOp): boolean {
+  return def.lower === undefined || (def.run !== undefined && Object.values(attrs).includes('variant'));
+}
+
+function* computeOnValues(runtime: Runtime, op: BoundOp, inputs: readonly RuntimeHandle[]): Steps<RuntimeHandle[]> {
+  const values: HostTensor[] = [];
+  for (const input of inputs) values.push(yield input);
+  const outputs: ImmediateExecutionTensorHandle[] = [];
+  try {
+    for (const result of op.def.compute?.(byName(op, values), op.attrs) ?? []) {
+      outputs.push(runtime.context.createHandle(result));
+    }
+    return outputs as RuntimeHandle[];
+  } catch (error) {
+    unrefAll(outputs);
+    throw error;
+  }
+}
+
+/** Borrows the inputs; the outputs are the caller's. */
+export function* runHostOp(runtime: Runtime, op: BoundOp, inputs: readonly RuntimeHandle[]): Steps<RuntimeHandle[]> {
+  const described = inputs.map((input) => {
+    const { dtype, shape, content } = input;
+    return { dtype, shape, content, requiredValue: (): HostTensor => input.hostValue() };
+  });
+  inferOutputs(op, described);
+  try {
+    if (op.def.run === undefined) return yield* computeOnValues(runtime, op, inputs);
+    const outcome = op.def.run(runtime, byName(op, inputs), op.attrs);
+    return (Array.isArray(outcome) ? outcome : yield* outcome) as RuntimeHandle[];
+  } catch (error) {
+    throw blameOp(error, op, inputs);
+  }
+}
+
+/** Runs steps to their end on this thread, waiting for each value that they ask for. */
+export function runBlocking<Result>(steps: Steps<Result>): Result {
+  let state = steps.next();
+  while (!state.done) {
+    let value: HostTensor;
+    try {
+      value = (state.value as RuntimeHandle).hostValue();
+    } catch (error) {
+      state = steps.throw(error);
+      continue;
+    }
+    state = steps.next(value);
+  }
+  return state.value;
+}

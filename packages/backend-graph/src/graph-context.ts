@@ -1,0 +1,189 @@
+import {
+  type AbstractContext,
+  type AbstractFunction,
+  type AbstractTensorHandle,
+  type HostTensor,
+  ImmediateExecutionTensorHandle,
+  isa,
+  TracingContext,
+  type ValueSpec,
+} from '@haft/core';
+import {
+  encodeNumbers,
+  failedPrecondition,
+  formatType,
+  invalidArgument,
+  isDType,
+  isFullyKnown,
+  MAX_RANK,
+  unimplemented,
+  unrefAll,
+} from '@haft/core/internal';
+import { type BoundOp, bind, Const, inferIntegers, inferOutputs, isTrackable } from '@haft/ops/internal';
+import { type GraphNode, GraphTensorHandle, isStateful, nodesNeededFor } from './graph.js';
+import { GraphFunction } from './graph-function.js';
+import { GraphOperation } from './graph-operation.js';
+
+export interface GraphContextOptions {
+  /** An open trace whose values this one may capture. */
+  readonly parent?: TracingContext;
+  /** Whether an op may be given an immediate handle, which is then captured. Otherwise that is an error. */
+  readonly capturesValues?: boolean;
+  /** Where the names of registered functions are looked up. */
+  readonly functions?: AbstractContext;
+}
+
+export function escapedTensorError(handle: AbstractTensorHandle): Error {
+  return invalidArgument(
+    `this ${formatType(handle)} tensor was made while a function was traced, and has no value outside that trace. ` +
+      'Return it from the function, or assign it to a variable.',
+  );
+}
+
+/** The value of a small integer tensor that cannot change. Embedding it lets shape rules see it. */
+function embeddable(handle: AbstractTensorHandle): HostTensor | undefined {
+  if (isa(handle, ImmediateExecutionTensorHandle)) return isTrackable(handle) ? handle.resolve() : undefined;
+  if (!isa(handle, GraphTensorHandle)) return undefined;
+  const ints = handle.knownIntegers;
+  const isExact = ints?.every((value) => Number.isSafeInteger(value)) && isFullyKnown(handle.shape);
+  return handle.fixedValue() ?? (isExact ? encodeNumbers(ints as number[], handle.dtype, handle.shape) : undefined);
+}
+
+/** Traces ops into a `GraphFunction`. */
+export class GraphContext extends TracingContext {
+  static override classof(context: AbstractContext): context is GraphContext {
+    return context.kind === 'kGraph';
+  }
+
+  readonly kind = 'kGraph';
+  readonly captures: AbstractTensorHandle[] = [];
+  /** Every node so far, in order. */
+  readonly nodes: GraphNode[] = [];
+  /** Stateful nodes that have already run outside the trace. They stay only if the function uses their results. */
+  readonly hoisted = new Set<GraphNode>();
+  readonly #options: GraphContextOptions;
+  readonly #parameters: GraphTensorHandle[] = [];
+  readonly #captureParameters: GraphTensorHandle[] = [];
+  readonly #standIns = new Map<AbstractTensorHandle, GraphTensorHandle>();
+  readonly #nameCounts = new Map<string, number>();
+  #isFinalized = false;
+
+  constructor(
+    readonly name: string,
+    options: GraphContextOptions = {},
+  ) {
+    super();
+    this.#options = options;
+  }
+
+  createOperation(): GraphOperation {
+    return new GraphOperation(this);
+  }
+
+  createConstant(value: HostTensor): GraphTensorHandle {
+    const op = bind(Const, [], { value }, () => undefined);
+    return this.addNode(Const.name, op, [])[0];
+  }
+
+  addParameter(spec: ValueSpec): GraphTensorHandle {
+    this.#checkOpen();
+    const { dtype, shape } = spec;
+    const isSize = (size: number | null): boolean => size === null || (Number.isInteger(size) && size >= -1);
+    if (!isDType(dtype) || (shape !== null && (shape.length > MAX_RANK || !shape.every(isSize)))) {
+      throw invalidArgument(`${formatType(spec)} is not the type of a tensor. A free size is null.`);
+    }
+    const sizes = shape?.map((size) => (size === -1 ? null : size)) ?? null;
+    const parameter = new GraphTensorHandle(this, undefined, { dtype, shape: sizes, content: spec.content });
+    this.#parameters.push(parameter);
+    return parameter.ref();
+  }
+
+  capture(handle: AbstractTensorHandle): GraphTensorHandle {
+    if (isa(handle, GraphTensorHandle) && handle.graph === this) return handle;
+    const known = this.#standIns.get(handle);
+    if (known !== undefined) return known;
+    this.#checkReachable(handle);
+    const constant = embeddable(handle);
+    // A float stays a parameter even if it is constant, because its gradient may be asked for.
+    const isEmbedded = constant !== undefined && isTrackable(handle);
+    const standIn = isEmbedded ? this.createConstant(constant) : new GraphTensorHandle(this, undefined, handle);
+    if (!isEmbedded) {
+      this.captures.push(handle.ref());
+      this.#captureParameters.push(standIn);
+    }
+    this.#standIns.set(handle, standIn);
+    return standIn;
+  }
+
+  /** The outside handle that a parameter stands for, if it is a capture. */
+  capturedBy(parameter: GraphTensorHandle): AbstractTensorHandle | undefined {
+    return this.captures[this.#captureParameters.indexOf(parameter)];
+  }
+
+  /** The outputs are the caller's. */
+  addNode(nameHint: string, op: BoundOp, inputs: readonly GraphTensorHandle[]): GraphTensorHandle[] {
+    this.#checkOpen();
+    const specs = inferOutputs(op, inputs);
+    const outputs: GraphTensorHandle[] = [];
+    const node: GraphNode = { name: this.#uniqueName(nameHint), op, inputs, outputs };
+    for (const [index, spec] of specs.entries()) {
+      outputs.push(new GraphTensorHandle(this, node, spec, index === 0 ? inferIntegers(op, inputs, spec) : undefined));
+    }
+    this.nodes.push(node);
+    return outputs.map((output) => output.ref());
+  }
+
+  finalize(outputs: readonly AbstractTensorHandle[]): GraphFunction {
+    this.#checkOpen();
+    if (!this.#options.capturesValues && outputs.some((output) => isa(output, ImmediateExecutionTensorHandle))) {
+      throw unimplemented(`The function ${this.name} cannot return an immediate handle.`);
+    }
+    const results = outputs.map((output) => this.capture(output));
+    this.#isFinalized = true;
+    const nodes = nodesNeededFor(this.nodes, results, (node) => isStateful(node.op) && !this.hoisted.has(node));
+    return new GraphFunction(this.name, [...this.#parameters, ...this.#captureParameters], nodes, results);
+  }
+
+  registerFunction(): never {
+    throw unimplemented('A trace cannot register functions: register them in an eager context.');
+  }
+
+  removeFunction(): never {
+    throw unimplemented('A trace cannot remove functions: remove them from an eager context.');
+  }
+
+  findFunction(name: string): AbstractFunction | undefined {
+    return (this.#options.functions ?? this.#options.parent)?.findFunction(name);
+  }
+
+  release(): void {
+    this.#isFinalized = true;
+    unrefAll(this.captures.splice(0));
+    this.#standIns.clear();
+    this.nodes.length = 0;
+  }
+
+  #checkOpen(): void {
+    if (this.#isFinalized) throw failedPrecondition(`The trace of ${this.name} has ended.`);
+  }
+
+  #checkReachable(handle: AbstractTensorHandle): void {
+    if (!isa(handle, GraphTensorHandle)) {
+      if (this.#options.capturesValues) return;
+      throw invalidArgument(
+        `a ${handle.kind} handle cannot be used in the trace of ${this.name}: add a parameter for it.`,
+      );
+    }
+    let outer = this.#options.parent;
+    while (outer !== undefined && outer !== handle.graph) {
+      outer = isa(outer, GraphContext) ? outer.#options.parent : undefined;
+    }
+    if (outer === undefined) throw escapedTensorError(handle);
+  }
+
+  #uniqueName(hint: string): string {
+    const count = this.#nameCounts.get(hint) ?? 0;
+    this.#nameCounts.set(hint, count + 1);
+    return count === 0 ? hint : this.#uniqueName(`${hint}/_${count}`);
+  }
+}

@@ -1,0 +1,73 @@
+import {
+  type AbstractContext,
+  AbstractFunction,
+  type AbstractTensorHandle,
+  type TracingContext,
+  type ValueSpec,
+} from '@haft/core';
+import { unrefAll } from '@haft/core/internal';
+import { checkArguments } from '@haft/ops/internal';
+import { sameValue } from './executor/keys.js';
+import { type GraphNode, type GraphTensorHandle, isStateful } from './graph.js';
+import { GraphContext } from './graph-context.js';
+import { replayNode } from './replay.js';
+
+function specOf({ dtype, shape, content }: ValueSpec): ValueSpec {
+  return content ? { dtype, shape, content } : { dtype, shape };
+}
+
+/** A function of TensorFlow ops, with partial shapes. Its nodes are in the order in which they run. */
+export class GraphFunction extends AbstractFunction {
+  static classof(fn: AbstractFunction): fn is GraphFunction {
+    return fn.kind === 'kGraph';
+  }
+
+  readonly kind = 'kGraph';
+  readonly inputs: readonly ValueSpec[];
+  readonly outputs: readonly ValueSpec[];
+  readonly isStateful: boolean;
+
+  constructor(
+    readonly name: string,
+    readonly parameters: readonly GraphTensorHandle[],
+    readonly nodes: readonly GraphNode[],
+    readonly results: readonly GraphTensorHandle[],
+  ) {
+    super();
+    this.inputs = parameters.map(specOf);
+    this.outputs = results.map(specOf);
+    this.isStateful = nodes.some((node) => isStateful(node.op));
+  }
+
+  inline(context: AbstractContext, args: readonly AbstractTensorHandle[]): AbstractTensorHandle[] {
+    checkArguments(this, args);
+    const values = new Map(this.parameters.map((parameter, index) => [parameter, args[index].ref()]));
+    const lookUp = (handle: GraphTensorHandle): AbstractTensorHandle => values.get(handle) as AbstractTensorHandle;
+    try {
+      for (const node of this.nodes) {
+        const outputs = replayNode(context, node, node.inputs.map(lookUp));
+        for (const [index, output] of outputs.entries()) values.set(node.outputs[index], output);
+      }
+      return this.results.map((result) => lookUp(result).ref());
+    } finally {
+      unrefAll(values.values());
+    }
+  }
+
+  createTracer(name: string, parent?: TracingContext): TracingContext {
+    return new GraphContext(name, { parent, capturesValues: true });
+  }
+
+  hasSameBody(other: AbstractFunction): boolean {
+    return other === this || (GraphFunction.classof(other) && sameValue(this.#structure(), other.#structure()));
+  }
+
+  /** The body as plain data, with values numbered and names left out. */
+  #structure(): unknown {
+    const values = [...this.parameters, ...this.nodes.flatMap((node) => node.outputs)];
+    const numbers = new Map(values.map((value, number) => [value, number]));
+    const numbered = (handles: readonly GraphTensorHandle[]): unknown => handles.map((handle) => numbers.get(handle));
+    const nodes = this.nodes.map(({ op, inputs }) => [op.def.name, op.attrs, numbered(inputs)]);
+    return [this.inputs, nodes, numbered(this.results)];
+  }
+}

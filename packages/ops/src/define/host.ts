@@ -1,0 +1,23 @@
+import type {
+  AbstractFunction,
+  HostTensor,
+  ImmediateExecutionContext,
+  ImmediateExecutionTensorHandle,
+  TensorSpec,
+} from '@haft/core';
+import type { RefCounted } from '@haft/core/internal';
+
+/**
+ * Work that can be suspended. It yields a handle whose value it needs on the host, and is resumed with that value,
+ * which it must not change. Whoever drives it decides whether to block or to wait.
+ */
+export type Steps<Result> = Generator<ImmediateExecutionTensorHandle, Result, HostTensor>;
+
+/** What the executor offers to an op that runs on the host. */
+export interface Host {
+  readonly context: ImmediateExecutionContext;
+  /** A handle for an object, which takes over the caller's reference to it. */
+  wrap(dtype: 'resource' | 'variant', payload: RefCounted, content?: TensorSpec): ImmediateExecutionTensorHandle;
+  /** Borrows `args`; the results are the caller's. */
+  call(fn: AbstractFunction, args: readonly ImmediateExecutionTensorHandle[]): Steps<ImmediateExecutionTensorHandle[]>;
+}

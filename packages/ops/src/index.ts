@@ -1,0 +1,1 @@
+export { createGradientRegistry, opNames } from './table.js';

@@ -1,0 +1,11 @@
+// For Haft's own packages. Nothing here is promised to stay.
+
+export * from './define/bind.js';
+export * from './define/host.js';
+export * from './define/infer.js';
+export * from './define/lowering.js';
+export type { OpDef, PartialInts } from './define/op-def.js';
+export { checkArguments, PartitionedCall, StatefulPartitionedCall } from './families/call.js';
+export { Const } from './families/create.js';
+export * from './gradients/op-builder.js';
+export { findOp, OP_FAMILIES } from './table.js';
