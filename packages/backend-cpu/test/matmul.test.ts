@@ -1,14 +1,18 @@
+import { cpuDevice } from '@haft/backend-cpu';
 import type { DType } from '@haft/core';
 import fc from 'fast-check';
 import { test } from 'vitest';
 import {
+  expectClose,
   expectSameAsReference,
   filled,
   forAll,
   NUMBERS,
   pick,
+  programOf,
   type Random,
   randomFrom,
+  runOn,
   smallValues,
 } from './harness.js';
 
@@ -48,7 +52,7 @@ test('float32 products match the reference on both sides of every tile, panel an
 test.each([0, 1, 2, 3])('large float32 products match the reference, in transposition %i', (flags) => {
   const large: Sizes[] = [
     [2, 257, 260, 270],
-    [1, 520, 515, 530],
+    [1, 400, 515, 530],
     [1, 1, 1100, 1300],
     [1, 1100, 1, 1300],
     [1, 1, 1, 50_000],
@@ -56,6 +60,21 @@ test.each([0, 1, 2, 3])('large float32 products match the reference, in transpos
     [1, 20, 24, 5000],
   ];
   for (const each of large) checkProduct(randomFrom(flags), 'float32', each, flags);
+});
+
+// Too large for the reference device, so the two sides of (a b) v = a (b v) are compared instead.
+test.each([0, 1, 2, 3])('a product large enough for oneDNN is associative, in transposition %i', (flags) => {
+  const [m, n, k] = [770, 780, 790];
+  const [transposeA, transposeB] = [flags % 2 === 1, flags >= 2];
+  const shapes = [transposeA ? [2, k, m] : [2, m, k], transposeB ? [2, n, k] : [2, k, n], [2, n, 1]];
+  const random = randomFrom(flags);
+  const inputs = shapes.map((shape) => smallValues(random, 'float32', shape));
+  const program = programOf(inputs, (p, a, b, v) => [
+    p.matmul(p.matmul(a, b, transposeA, transposeB), v),
+    p.matmul(a, p.matmul(b, v, transposeB), transposeA),
+  ]);
+  const [left, right] = runOn(cpuDevice(), program, inputs);
+  expectClose(left, right);
 });
 
 test('a product of real numbers differs from the reference only by rounding', () => {

@@ -125,29 +125,31 @@ Napi::Value Dispose(Environment& environment, const Napi::CallbackInfo& info) {
   return {};
 }
 
-Napi::Value Run(Environment& environment, const Napi::CallbackInfo& info) {
-  const auto command = ElementsOf<int32_t>(info[0], napi_int32_array);
+void RunCommand(Environment& environment, Elements<int32_t> command, const Napi::CallbackInfo& info) {
   Require(command.count > 0, "an executable to run");
-  const std::shared_ptr<const Executable> executable = environment.executables.Get(command.data[0]);
-  const size_t input_count = executable->input_count();
-  const size_t result_count = executable->result_count();
+  const Executable& executable = *environment.executables.Get(command.data[0]);
+  const size_t input_count = executable.input_count();
+  const size_t result_count = executable.result_count();
   Require(command.count > input_count && command.count > result_count, "room for every input and result");
   int32_t* ids = command.data + 1;
 
   double* kernel_nanos = nullptr;
   if (info.Length() > 1) {
     const auto times = ElementsOf<double>(info[1], napi_float64_array);
-    Require(times.count == executable->kernel_count(), "room for each kernel's time");
+    Require(times.count == executable.kernel_count(), "room for each kernel's time");
     kernel_nanos = times.data;
   }
 
   environment.inputs.resize(input_count);
   environment.results.resize(result_count);
-  environment.Reclaiming([&] {
-    for (size_t i = 0; i < input_count; i++) environment.inputs[i] = &environment.buffers.Get(ids[i]);
-    executable->Run(environment.inputs.data(), environment.results.data(), kernel_nanos);
-  });
+  for (size_t i = 0; i < input_count; i++) environment.inputs[i] = &environment.buffers.Get(ids[i]);
+  executable.Run(environment.inputs.data(), environment.results.data(), kernel_nanos);
   for (size_t i = 0; i < result_count; i++) ids[i] = environment.buffers.Add(std::move(environment.results[i]));
+}
+
+Napi::Value Run(Environment& environment, const Napi::CallbackInfo& info) {
+  const auto command = ElementsOf<int32_t>(info[0], napi_int32_array);
+  environment.Reclaiming([&] { RunCommand(environment, command, info); });
   return {};
 }
 

@@ -5,10 +5,14 @@
 #include "kernels/onednn.h"
 #include "kernels/patch_conv.h"
 #include "kernels/window.h"
+#include "runtime/compute_thread.h"
 #include "simd/windows.h"
 
 namespace haft {
 namespace {
+
+constexpr double kLeastOneDnnNanos = 50000;
+constexpr int64_t kMostPatchFilterSize = 256 * kKiB;
 
 // Calls `body(input, filter, output)` with the offsets of one input channel, its row of the filter, and the output
 // channels of its group, for each tap of each window.
@@ -71,9 +75,14 @@ std::unique_ptr<Kernel> MakePlainConv(const KernelSpec& spec, const WindowGeomet
   return ThenEpilogue(MakeWindowKernel(spec, geometry, ResultOf(spec.primitive), function, nanos_per_tap), spec);
 }
 
-// oneDNN pads channels to whole vectors, and costs too much to set up for a small problem.
-bool SuitsOneDnn(const WindowGeometry& geometry) {
-  return geometry.GroupInputs() >= 16 && geometry.GroupOutputs() >= 16 && geometry.ConvNanos() >= 200000;
+// oneDNN pads channels to whole vectors, and costs too much to set up for a small problem. Without AVX-512 it is also
+// slower than patches, as long as the filter stays in cache and there are bands enough for every thread.
+bool SuitsOneDnn(Primitive primitive, const WindowGeometry& geometry) {
+  if (geometry.ConvNanos() < kLeastOneDnnNanos) return false;
+  if (!CanUsePatches(primitive, geometry)) return true;
+  if (geometry.GroupInputs() < 16 || geometry.GroupOutputs() < 16) return false;
+  const bool has_few_bands = geometry.batch * geometry.OutputPixels() < int64_t{64} * TeamSize();
+  return onednn::HasWideKernels() || geometry.FilterSize() > kMostPatchFilterSize || has_few_bands;
 }
 
 std::unique_ptr<Kernel> MakeFloatConv(const KernelSpec& spec, const WindowGeometry& geometry) {
@@ -82,7 +91,7 @@ std::unique_ptr<Kernel> MakeFloatConv(const KernelSpec& spec, const WindowGeomet
     const double nanos_per_tap = Nanos(geometry.groups, 4 * kNanosPerProduct);
     return ThenEpilogue(MakeWindowKernel(spec, geometry, ResultOf(spec.primitive), depthwise, nanos_per_tap), spec);
   }
-  if (SuitsOneDnn(geometry)) {
+  if (SuitsOneDnn(spec.primitive, geometry)) {
     if (auto kernel = onednn::TryConv(spec, geometry)) return ThenEpilogue(std::move(kernel), spec);
   }
   std::unique_ptr<Kernel> plain = MakePlainConv(spec, geometry);

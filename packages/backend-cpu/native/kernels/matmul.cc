@@ -87,7 +87,7 @@ class MatrixVector : public Kernel {
 
 // oneDNN copies both operands into blocks, which pays when every element is then used many times.
 bool SuitsOneDnn(const MatmulShape& shape) {
-  return std::min({shape.m, shape.n, shape.k}) >= 256;
+  return std::min({shape.m, shape.n, shape.k}) >= (onednn::HasWideKernels() ? 256 : 768);
 }
 
 }  // namespace

@@ -184,6 +184,12 @@ std::string Version() {
   return std::to_string(version.major) + "." + std::to_string(version.minor) + "." + std::to_string(version.patch);
 }
 
+bool HasWideKernels() {
+  // Each instruction set has the bits of those that it includes.
+  const auto wide = static_cast<unsigned>(dnnl::cpu_isa::avx512_core);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & wide) == wide;
+}
+
 std::unique_ptr<Kernel> MakeMatmul(const KernelSpec& spec, const MatmulShape& shape) {
   Needs needs;
   needs.nanos = shape.NanosAt(kNanosPerProduct);

@@ -12,6 +12,9 @@ namespace haft::onednn {
 
 std::string Version();
 
+// Whether it will use AVX-512, for which it is tuned best.
+bool HasWideKernels();
+
 std::unique_ptr<Kernel> MakeMatmul(const KernelSpec& spec, const MatmulShape& shape);
 
 // A convolution or one of its transposes, or null if oneDNN has no tuned code for it on this machine.

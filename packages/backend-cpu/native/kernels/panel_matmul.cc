@@ -1,9 +1,12 @@
-// Float32 matrix products in blocks of rows. `a` is read where it lies, and `b` is packed one panel at a time.
+// Float32 matrix products in blocks of rows. `b` is packed one panel at a time. `a` is read where it lies, unless it is
+// spread out in memory and many panels will read it.
 
+#include <cstring>
 #include <optional>
 
 #include "kernels/matmul.h"
 #include "kernels/region.h"
+#include "runtime/compute_thread.h"
 #include "simd/products.h"
 
 namespace haft {
@@ -11,13 +14,8 @@ namespace {
 
 // With a panel's depth, this many rows of `a` stay in the second-level cache.
 constexpr int64_t kBlockRows = 32 * simd::kTileRows;
-constexpr int64_t kLeastBlocks = 8;
-
-std::vector<int64_t> Multiples(int64_t count, int64_t stride) {
-  std::vector<int64_t> multiples(count);
-  for (int64_t i = 0; i < count; i++) multiples[i] = i * stride;
-  return multiples;
-}
+constexpr int64_t kBlocksPerThread = 2;
+constexpr int64_t kFloatBytes = sizeof(float);
 
 class PanelMatmul : public Kernel {
  public:
@@ -29,15 +27,16 @@ class PanelMatmul : public Kernel {
         products_(simd::FindProducts()),
         block_rows_(RoundUp(CeilDiv(shape.m, CeilDiv(shape.m, kBlockRows)), simd::kTileRows)),
         block_depth_(CeilDiv(shape.k, CeilDiv(shape.k, simd::kPanelDepth))),
-        row_blocks_(CeilDiv(shape.m, block_rows_)),
-        row_offsets_(Multiples(block_rows_, shape.ARowStride())),
-        depth_offsets_(Multiples(block_depth_, shape.ADepthStride())) {
+        row_blocks_(CeilDiv(shape.m, block_rows_)) {
     // Columns are split only when the rows alone would leave threads idle.
-    const int64_t splits = CeilDiv(kLeastBlocks, shape.batch * row_blocks_);
+    const int64_t splits = CeilDiv(kBlocksPerThread * TeamSize(), shape.batch * row_blocks_);
     block_columns_ = RoundUp(CeilDiv(shape.n, splits), products_.panel_width);
     column_blocks_ = CeilDiv(shape.n, block_columns_);
     needs_.nanos = shape.NanosAt(kNanosPerProduct) + Nanos(shape.batch * shape.n * (shape.m + shape.k), 0.15);
-    needs_.scratch_bytes = block_depth_ * products_.panel_width * int64_t{sizeof(float)};
+    const bool is_spread = shape.transpose_a ? shape.m >= 64 : shape.k >= 512;
+    packs_a_ = is_spread && block_columns_ >= (shape.transpose_a ? 64 : 256);
+    ListOffsets();
+    needs_.scratch_bytes = (PanelSize() + (packs_a_ ? block_rows_ * PackedRowStride() : 0)) * kFloatBytes;
     if (spec.region) needs_.Accommodate(epilogue_.emplace(*spec.region).needs());
   }
 
@@ -50,6 +49,40 @@ class PanelMatmul : public Kernel {
   }
 
  private:
+  int64_t PanelSize() const { return block_depth_ * products_.panel_width; }
+  // An odd number of cache lines, so that rows do not compete for the same sets of the cache.
+  int64_t PackedRowStride() const { return (CeilDiv(block_depth_, 16) | 1) * 16; }
+
+  // Packed, a transposed `a` has each tile's rows interleaved, and any other has its rows closer together.
+  void ListOffsets() {
+    const bool is_interleaved = packs_a_ && shape_.transpose_a;
+    const int64_t row_stride = packs_a_ ? PackedRowStride() : shape_.ARowStride();
+    for (int64_t i = 0; i < block_rows_; i++) {
+      const int64_t in_tile = i % simd::kTileRows;
+      row_offsets_.push_back(is_interleaved ? (i - in_tile) * row_stride + in_tile : i * row_stride);
+    }
+    const int64_t depth_stride = is_interleaved ? simd::kTileRows : shape_.ADepthStride();
+    for (int64_t k = 0; k < block_depth_; k++) depth_offsets_.push_back(k * depth_stride);
+  }
+
+  const float* PackRows(const float* a, int64_t rows, int64_t depth, float* packed) const {
+    const int64_t stride = PackedRowStride();
+    if (!shape_.transpose_a) {
+      for (int64_t i = 0; i < rows; i++) std::copy_n(a + i * shape_.k, depth, packed + i * stride);
+      return packed;
+    }
+    for (int64_t k = 0; k < depth; k++) {
+      const float* from = a + k * shape_.m;
+      float* to = packed + k * simd::kTileRows;
+      int64_t i = 0;
+      for (; i + simd::kTileRows <= rows; i += simd::kTileRows) {
+        std::memcpy(to + i * stride, from + i, simd::kTileRows * kFloatBytes);
+      }
+      if (i < rows) std::copy_n(from + i, rows - i, to + i * stride);
+    }
+    return packed;
+  }
+
   void RunBlock(const Frame& frame, int64_t block, std::byte* scratch) const {
     const int64_t matrix = block / column_blocks_ / row_blocks_;
     const int64_t first_row = block / column_blocks_ % row_blocks_ * block_rows_;
@@ -63,13 +96,14 @@ class PanelMatmul : public Kernel {
 
     for (int64_t k = 0; k < shape_.k; k += block_depth_) {
       const int64_t depth = std::min(block_depth_, shape_.k - k);
+      const float* left = a + k * shape_.ADepthStride();
+      if (packs_a_) left = PackRows(left, rows, depth, packed + PanelSize());
       for (int64_t column = first_column; column < end_column; column += products_.panel_width) {
         const int64_t columns = std::min(products_.panel_width, end_column - column);
         const float* panel = b + k * shape_.BDepthStride() + column * shape_.BColumnStride();
         products_.pack({panel, depth, columns, shape_.BDepthStride(), shape_.BColumnStride()}, packed);
-        products_.multiply({a + k * shape_.ADepthStride(), row_offsets_.data(), depth_offsets_.data(), packed,
-                            products_.panel_width, frame.At<float>(result_) + first + column, shape_.n, rows, columns,
-                            depth, k > 0});
+        products_.multiply({left, row_offsets_.data(), depth_offsets_.data(), packed, products_.panel_width,
+                            frame.At<float>(result_) + first + column, shape_.n, rows, columns, depth, k > 0});
       }
     }
     if (epilogue_ && column_blocks_ == 1) epilogue_->RunRange(frame, first, first + rows * shape_.n, scratch);
@@ -85,6 +119,7 @@ class PanelMatmul : public Kernel {
   int64_t block_columns_ = 0;
   int64_t row_blocks_;
   int64_t column_blocks_ = 0;
+  bool packs_a_ = false;
   std::vector<int64_t> row_offsets_;
   std::vector<int64_t> depth_offsets_;
   std::optional<Region> epilogue_;

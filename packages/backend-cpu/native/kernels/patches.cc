@@ -9,14 +9,17 @@ namespace {
 
 // What a band may take of the second-level cache, for its patch and its output.
 constexpr int64_t kBandBytes = 192 * kKiB;
-constexpr int64_t kLeastBands = 4;
+constexpr int64_t kLeastBands = 16;
+constexpr int64_t kLeastBandPixels = 48;
 
 int64_t ChooseBandRows(const WindowGeometry& geometry) {
   const auto& [depth, height, width] = geometry.axes;
   const int64_t row_elements = width.output * (geometry.output_channels + geometry.input_channels);
   const int64_t most_pixels = simd::kPanelDepth;
   int64_t rows = std::min(kBandBytes / (row_elements * int64_t{sizeof(float)}), most_pixels / width.output);
-  rows = std::min(rows, CeilDiv(height.output, CeilDiv(kLeastBands, geometry.batch * depth.output)));
+  // A small batch is cut finer, to give every thread some.
+  const int64_t fine_rows = CeilDiv(height.output, CeilDiv(kLeastBands, geometry.batch * depth.output));
+  rows = std::min(rows, std::max(fine_rows, CeilDiv(kLeastBandPixels, width.output)));
   return CeilDiv(height.output, CeilDiv(height.output, std::max<int64_t>(rows, 1)));
 }
 

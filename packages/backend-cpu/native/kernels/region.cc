@@ -22,6 +22,14 @@ void Region::FillRepeating(const Frame& frame, const Buffered& load, int64_t cou
   }
 }
 
+void Region::Prefetch(const Frame& frame, int64_t begin, int64_t end) const {
+  for (const Direct& direct : direct_) {
+    const std::byte* data = frame.At(direct.slot);
+    for (int64_t at = begin * direct.step; at < end * direct.step; at += kAlignment)
+      __builtin_prefetch(data + at, 0, 2);
+  }
+}
+
 void Region::RunRange(const Frame& frame, int64_t begin, int64_t end, std::byte* scratch) const {
   // The table of registers comes first in scratch memory. Only those that steps write are ever written through.
   auto** registers = reinterpret_cast<std::byte**>(scratch);
@@ -38,7 +46,11 @@ void Region::RunRange(const Frame& frame, int64_t begin, int64_t end, std::byte*
       const std::byte* elements = load.layout.View(frame.At(load.slot), at, count, scratch + load.buffer);
       registers[load.target] = const_cast<std::byte*>(elements);
     }
+    int64_t ahead = at + tile_;
+    const int64_t ahead_end = prefetch_share_ > 0 ? std::min(end, ahead + tile_) : 0;
     for (const auto& [function, target, operands] : instructions_) {
+      if (ahead < ahead_end) Prefetch(frame, ahead, std::min(ahead + prefetch_share_, ahead_end));
+      ahead += prefetch_share_;
       function(registers[target], registers[operands[0]], registers[operands[1]], registers[operands[2]], count);
     }
   }

@@ -53,8 +53,11 @@ class Region : public Kernel {
   };
 
   void FillRepeating(const Frame& frame, const Buffered& load, int64_t count, std::byte* scratch) const;
+  void Prefetch(const Frame& frame, int64_t begin, int64_t end) const;
 
   int64_t count_ = 0;
+  // Elements of the next tile to fetch before each instruction, so that memory is busy while the steps run. May be 0.
+  int64_t prefetch_share_ = 0;
   int64_t tile_ = 0;
   std::vector<Direct> direct_;
   // Read for every tile.

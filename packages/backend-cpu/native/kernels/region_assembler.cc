@@ -15,6 +15,7 @@ constexpr int64_t kTileBytes = 24 * kKiB;
 constexpr int64_t kShortestTile = 256;
 constexpr int64_t kLongestTile = 2048;
 constexpr int64_t kLongestPeriod = 1024;
+constexpr int64_t kUncachedElements = int64_t{1} << 20;
 
 template <class T>
 void Copy(void* out, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
@@ -49,6 +50,7 @@ class RegionAssembler {
     const std::vector<int64_t> temporary_sizes = AssignTemporaries();
     ChooseTile(temporary_sizes);
     PlaceRegisters(temporary_sizes);
+    ChoosePrefetching();
     region_.needs_.nanos = Nanos(region_.count_, nanos_per_element_);
   }
 
@@ -191,6 +193,15 @@ class RegionAssembler {
     int64_t tile = kLongestTile;
     while (tile > kShortestTile && tile * bytes_per_element > kTileBytes) tile /= 2;
     region_.tile_ = std::min(tile, region_.count_);
+  }
+
+  // The processor's own prefetching stops whenever steps work on registers alone, which matters in a long chain.
+  void ChoosePrefetching() {
+    const auto instructions = static_cast<int64_t>(region_.instructions_.size());
+    const auto is_stream = [](const Region::Direct& direct) { return direct.step > 0; };
+    const int64_t streams = std::count_if(region_.direct_.begin(), region_.direct_.end(), is_stream);
+    if (region_.count_ < kUncachedElements || instructions <= 3 * streams) return;
+    region_.prefetch_share_ = RoundUp(CeilDiv(region_.tile_, instructions), 16);
   }
 
   // Returns the offset of new scratch memory.

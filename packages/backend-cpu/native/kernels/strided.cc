@@ -10,15 +10,39 @@ using Axis = Strided::Axis;
 
 // A row shorter than this costs more to start than to copy.
 constexpr int64_t kShortRow = 8;
-// A transposition goes in bands of rows, so that it uses all of each cache line that it fetches.
-constexpr int64_t kBandRows = 16;
+constexpr int64_t kBandRows = 256;
+constexpr int64_t kSquareSide = 16;
 
 template <class T>
-void ReadByColumns(T* to, const T* from, Axis columns, Axis rows, int64_t band_rows) {
-  for (int64_t first = 0; first < rows.size; first += band_rows) {
-    const int64_t end = std::min(rows.size, first + band_rows);
+void ReadByColumns(T* to, const T* from, Axis columns, Axis rows) {
+  for (int64_t first = 0; first < rows.size; first += kBandRows) {
+    const int64_t end = std::min(rows.size, first + kBandRows);
     for (int64_t j = 0; j < columns.size; j++) {
       for (int64_t i = first; i < end; i++) to[i * columns.size + j] = from[i * rows.stride + j * columns.stride];
+    }
+  }
+}
+
+// A transposition goes through a small square, so that both sides use a whole cache line whenever they touch one.
+template <class T>
+void ReadBySquares(T* to, const T* from, Axis columns, Axis rows) {
+  T square[kSquareSide][kSquareSide];
+  for (int64_t top = 0; top < rows.size; top += kSquareSide) {
+    const int64_t height = std::min(kSquareSide, rows.size - top);
+    for (int64_t left = 0; left < columns.size; left += kSquareSide) {
+      const int64_t width = std::min(kSquareSide, columns.size - left);
+      const T* in = from + top * rows.stride + left * columns.stride;
+      T* out = to + top * columns.size + left;
+      if (height < kSquareSide || width < kSquareSide || rows.stride != 1) {
+        for (int64_t i = 0; i < height; i++) {
+          for (int64_t j = 0; j < width; j++) out[i * columns.size + j] = in[i * rows.stride + j * columns.stride];
+        }
+        continue;
+      }
+      for (int64_t j = 0; j < kSquareSide; j++) std::memcpy(square[j], in + j * columns.stride, sizeof(square[j]));
+      for (int64_t i = 0; i < kSquareSide; i++) {
+        for (int64_t j = 0; j < kSquareSide; j++) out[i * columns.size + j] = square[j][i];
+      }
     }
   }
 }
@@ -27,9 +51,9 @@ template <class T>
 void ReadMatrix(std::byte* dense, const std::byte* strided, Axis columns, Axis rows) {
   auto* to = reinterpret_cast<T*>(dense);
   const auto* from = reinterpret_cast<const T*>(strided);
-  if (columns.size < kShortRow && rows.size > columns.size) return ReadByColumns(to, from, columns, rows, 256);
+  if (columns.size < kShortRow && rows.size > columns.size) return ReadByColumns(to, from, columns, rows);
   const bool is_transposed = rows.stride != 0 && std::abs(rows.stride) < std::abs(columns.stride);
-  if (is_transposed && rows.size >= kShortRow) return ReadByColumns(to, from, columns, rows, kBandRows);
+  if (is_transposed && rows.size >= kShortRow) return ReadBySquares(to, from, columns, rows);
   for (int64_t i = 0; i < rows.size; i++, to += columns.size) {
     const T* row = from + i * rows.stride;
     if (columns.stride == 1) {

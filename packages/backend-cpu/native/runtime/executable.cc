@@ -21,6 +21,12 @@ struct ThreadMemory {
   std::vector<Storage> outputs;
 };
 
+// Inlined, every use of the result would look the address up again.
+[[gnu::noinline]] ThreadMemory& ThisThreadMemory() {
+  static thread_local ThreadMemory memory;
+  return memory;
+}
+
 // Drops a run's references to its outputs, however the run ends.
 class OutputScope {
  public:
@@ -38,6 +44,13 @@ class OutputScope {
 Executable::Executable(Plan plan, std::vector<Storage> constants)
     : memory_(std::move(plan.memory)), constants_(std::move(constants)) {
   memory_.arena_bytes = RoundUp(memory_.arena_bytes, kAlignment);
+  last_results_.resize(memory_.outputs.size());
+  for (size_t i = 0; i < result_count(); i++) {
+    const size_t base = memory_.results[i];
+    if (base >= memory_.first_output() && base < memory_.first_constant())
+      last_results_[base - memory_.first_output()] = i;
+  }
+
   double parallel_nanos = 0;
   for (const KernelSpec& spec : plan.kernels) {
     kernels_.push_back(MakeKernel(spec));
@@ -76,8 +89,7 @@ bool Executable::CanDonate(const Storage* const* inputs, size_t donor) const {
 }
 
 void Executable::RunHere(const Storage* const* inputs, Storage* results, double* kernel_nanos, int threads) const {
-  static thread_local ThreadMemory thread_memory;
-  auto& [arena, bases, outputs] = thread_memory;
+  auto& [arena, bases, outputs] = ThisThreadMemory();
   const OutputScope scope(outputs);
 
   for (const MemoryPlan::Output& output : memory_.outputs) {
@@ -100,15 +112,16 @@ void Executable::RunHere(const Storage* const* inputs, Storage* results, double*
   std::byte* workspace = arena.data() + memory_.arena_bytes;
   RunKernels({bases.data(), workspace, workspace + workspace_bytes_, scratch_bytes_, threads}, kernel_nanos);
 
-  for (const size_t result : memory_.results) {
-    if (result >= memory_.first_constant()) {
-      *results++ = constants_[result - memory_.first_constant()];
-    } else if (result >= memory_.first_output()) {
-      *results++ = outputs[result - memory_.first_output()];
-    } else {
-      *results++ = *inputs[result - MemoryPlan::kFirstInput];
-    }
-  }
+  for (size_t i = 0; i < result_count(); i++) results[i] = TakeResult(i, inputs, outputs);
+}
+
+Storage Executable::TakeResult(size_t index, const Storage* const* inputs, std::vector<Storage>& outputs) const {
+  const size_t base = memory_.results[index];
+  if (base < memory_.first_output()) return *inputs[base - MemoryPlan::kFirstInput];
+  if (base >= memory_.first_constant()) return constants_[base - memory_.first_constant()];
+  const size_t output = base - memory_.first_output();
+  if (last_results_[output] == index) return std::move(outputs[output]);
+  return outputs[output];
 }
 
 void Executable::RunKernels(const Frame& frame, double* kernel_nanos) const {

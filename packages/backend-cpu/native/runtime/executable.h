@@ -29,10 +29,13 @@ class Executable {
  private:
   void RunHere(const Storage* const* inputs, Storage* results, double* kernel_nanos, int threads) const;
   bool CanDonate(const Storage* const* inputs, size_t donor) const;
+  Storage TakeResult(size_t index, const Storage* const* inputs, std::vector<Storage>& outputs) const;
   void RunKernels(const Frame& frame, double* kernel_nanos) const;
 
   MemoryPlan memory_;
   std::vector<Storage> constants_;
+  // For each output, the last result that refers to it. That one can take the run's own reference.
+  std::vector<size_t> last_results_;
   std::vector<std::unique_ptr<Kernel>> kernels_;
   int64_t workspace_bytes_ = 0;
   int64_t scratch_bytes_ = 0;

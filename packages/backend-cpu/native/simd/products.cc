@@ -19,6 +19,8 @@ namespace {
 // A tile takes three quarters of the vector registers: AVX-512 and NEON have 32, the others 16.
 constexpr int kPanelVectors = kLanes >= 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
+// From this depth on, a tile takes long enough to fetch its part of the result meanwhile.
+constexpr int64_t kPrefetchDepth = 32;
 
 HWY_NOINLINE void StorePartialTile(const PanelProduct& product, const float* tile, float* c, int64_t rows) {
   for (int64_t i = 0; i < rows; i++) {
@@ -44,6 +46,11 @@ HWY_INLINE void MultiplyTile(const PanelProduct& product, int64_t first_row, int
     for (int j = 0; j < kVectors; j++) sums[i][j] = hn::Zero(d);
   }
 
+  float* c = product.c + first_row * product.c_stride;
+  if (product.depth >= kPrefetchDepth) {
+    for (int64_t i = 0; i < rows; i++) __builtin_prefetch(c + i * product.c_stride, 1);
+  }
+
   const float* b = product.b;
   const int64_t b_stride = product.b_stride;
   const int64_t* end = product.depth_offsets + product.depth;
@@ -61,7 +68,6 @@ HWY_INLINE void MultiplyTile(const PanelProduct& product, int64_t first_row, int
   }
 
   HWY_ALIGN float partial[kRows * kPanelWidth];
-  float* c = product.c + first_row * product.c_stride;
   const bool is_whole = rows == kRows && product.columns == kVectors * kLanes;
   const bool adds = is_whole && product.adds_to_c;
   float* out = is_whole ? c : partial;

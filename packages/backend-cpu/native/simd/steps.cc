@@ -88,7 +88,7 @@ struct Binary {
   static void Run(void* out, const void* a, const void* b, const void* /*c*/, int64_t count) {
     const Operand<kScalars, 0> x(a);
     const Operand<kScalars, 1> y(b);
-    ForEachVector(count, [=](auto d, int64_t i) HWY_ATTR {
+    ForEachVectorUnrolled(count, [=](auto d, int64_t i) HWY_ATTR {
       hn::StoreU(Function::Apply(x.At(d, i), y.At(d, i)), d, static_cast<float*>(out) + i);
     });
   }
@@ -99,7 +99,7 @@ struct Comparison {
   static void Run(void* out, const void* a, const void* b, const void* /*c*/, int64_t count) {
     const Operand<kScalars, 0> x(a);
     const Operand<kScalars, 1> y(b);
-    ForEachVector(count, [=](auto d, int64_t i) HWY_ATTR {
+    ForEachVectorUnrolled(count, [=](auto d, int64_t i) HWY_ATTR {
       const hn::RebindToUnsigned<decltype(d)> words;
       const hn::Rebind<uint8_t, decltype(d)> bytes;
       const auto mask = hn::BitCast(words, hn::VecFromMask(d, Function::Apply(x.At(d, i), y.At(d, i))));
@@ -112,7 +112,7 @@ template <ScalarOperands kScalars>
 void Select(void* out, const void* condition, const void* a, const void* b, int64_t count) {
   const Operand<kScalars, 1> when_true(a);
   const Operand<kScalars, 2> when_false(b);
-  ForEachVector(count, [=](auto d, int64_t i) HWY_ATTR {
+  ForEachVectorUnrolled(count, [=](auto d, int64_t i) HWY_ATTR {
     const hn::RebindToSigned<decltype(d)> ints;
     const auto is_false = hn::RebindMask(d, hn::Eq(LoadBytes(d, condition, i), hn::Zero(ints)));
     hn::StoreU(hn::IfThenElse(is_false, when_false.At(d, i), when_true.At(d, i)), d, static_cast<float*>(out) + i);

@@ -27,11 +27,22 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Calls `body(d, i)` for whole vectors, and then for single lanes, so that nothing past `count` is touched.
 template <class Body>
-HWY_INLINE void ForEachVector(int64_t count, const Body& body) {
-  int64_t i = 0;
+HWY_INLINE void ForEachVector(int64_t count, const Body& body, int64_t first = 0) {
+  int64_t i = first;
   for (; i + kLanes <= count; i += kLanes) body(Floats(), i);
 #pragma GCC unroll 1
   for (; i < count; i++) body(OneFloat(), i);
+}
+
+// The same, for a body so cheap that the loop around it would take as long.
+template <class Body>
+HWY_INLINE void ForEachVectorUnrolled(int64_t count, const Body& body) {
+  int64_t first = 0;
+  for (; first + 4 * kLanes <= count; first += 4 * kLanes) {
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < 4; j++) body(Floats(), first + j * kLanes);
+  }
+  ForEachVector(count, body, first);
 }
 
 struct Sum {

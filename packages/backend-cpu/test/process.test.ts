@@ -1,0 +1,71 @@
+// Behaviour of the whole process: resident memory, workers, exiting and loading.
+
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, onTestFinished, test } from 'vitest';
+
+const PACKAGE = fileURLToPath(new URL('..', import.meta.url));
+const PRODUCTS = [3, 7, 600];
+
+/** Throws unless the process exits by itself, with status 0. */
+function runNode(args: readonly string[], env: NodeJS.ProcessEnv = {}): string {
+  return execFileSync(process.execPath, args, { encoding: 'utf8', env: { ...process.env, ...env }, timeout: 100_000 });
+}
+
+function scenario(name: string, env?: NodeJS.ProcessEnv): unknown {
+  return JSON.parse(runNode(['--expose-gc', join(PACKAGE, 'test/programs/scenarios.mjs'), name], env));
+}
+
+test('5,000 dropped results of 4 MB stay under 600 MB, in a loop that never yields', () => {
+  expect(scenario('dropLarge')).toBeLessThan(600);
+});
+
+test('millions of dropped tiny results stay under 300 MB', () => {
+  expect(scenario('dropTiny')).toBeLessThan(300);
+});
+
+test('dropped executables give back their constants', () => {
+  expect(scenario('dropExecutables')).toBeLessThan(600);
+});
+
+test('a collection frees dropped buffers, and no others', () => {
+  expect(scenario('collect')).toEqual([{ tensors: 11, bytes: 4012 }, { tensors: 1, bytes: 12 }, [1, 1, 1]]);
+});
+
+test('workers load the addon in turn and at once, and exit cleanly', () => {
+  expect(scenario('workers')).toEqual(new Array(5).fill(PRODUCTS));
+});
+
+test('a worker can be terminated in mid-computation', () => {
+  expect(scenario('terminateWorker')).toEqual(PRODUCTS);
+});
+
+test('the process can exit while a worker computes', () => {
+  expect(scenario('exitWhileBusy')).toBe('exiting');
+});
+
+test('results do not depend on the thread count', () => {
+  const { digest } = scenario('digest', { HAFT_NUM_THREADS: '1' }) as { digest: string };
+  for (const threads of [2, 5]) {
+    expect(scenario('digest', { HAFT_NUM_THREADS: String(threads) })).toEqual({ threads, digest });
+  }
+});
+
+test('importing the package loads nothing', () => {
+  expect(scenario('loadsLazily')).toEqual([false, 'CPU', true]);
+});
+
+test('without its addon, the device says where it looked and what to do', () => {
+  const copy = mkdtempSync(join(tmpdir(), 'haft-cpu-'));
+  onTestFinished(() => rmSync(copy, { recursive: true }));
+  cpSync(join(PACKAGE, 'dist'), join(copy, 'dist'), { recursive: true, filter: (path) => basename(path) !== 'native' });
+  cpSync(join(PACKAGE, 'package.json'), join(copy, 'package.json'));
+  symlinkSync(join(PACKAGE, 'node_modules'), join(copy, 'node_modules'));
+  const script = 'try { require(process.argv[1]).cpuDevice(); } catch (e) { console.log(e.code, e.message); }';
+  expect(runNode(['-e', script, join(copy, 'dist/index.js')])).toMatch(
+    /^UNAVAILABLE .*haft_cpu\.node does not exist.*npm run build/s,
+  );
+});
