@@ -111,3 +111,26 @@ test('dead code goes, but not a check', () => {
   });
   expect(left).toEqual(['notEqual', 'constant', 'view', 'check']);
 });
+
+describe('the gradient of a ReLU before a max pool', () => {
+  const params = { window: [1, 2], strides: [1, 1], padBefore: [0, 0] };
+  const inputs = [
+    host([1, 3, 0, -2, -1, NaN], 'float32', [1, 1, 6, 1]),
+    host([1, 2, 4, 8, 16], 'float32', [1, 1, 5, 1]),
+  ];
+  const program = build(inputs, (p, x, dy) => [
+    p.emit('maxPool', params, [x], dy),
+    p.select(p.greater(x, 0), p.emit('maxPoolGrad', params, [x, dy], x), 0),
+  ]);
+
+  test('is taken on the pooled values', () => {
+    const { nodes, outputs } = optimize(program);
+    expect(outputs[1].primitive).toBe('maxPoolGrad');
+    expect(nodes.filter((node) => node.primitive === 'maxPool')).toHaveLength(1);
+  });
+
+  test('is unchanged where windows overlap, are not positive, or hold NaN', () => {
+    const [, gradient] = execute(program, inputs, compileProgram(program, referenceDevice));
+    expect(gradient.data).toEqual(Float32Array.of(0, 3, 0, 0, 0, 0));
+  });
+});

@@ -1,6 +1,7 @@
 import type { Program } from '../program.js';
 import { foldConstants, foldEmpty } from './fold-constants.js';
 import { foldTransposes } from './fold-transposes.js';
+import { gateBeforeUnpooling } from './gate-before-unpooling.js';
 import { hoistBroadcasts } from './hoist-broadcasts.js';
 import { mergeViews } from './merge-views.js';
 import { removeDead } from './remove-dead.js';
@@ -17,6 +18,7 @@ export function optimize(program: Program): Program {
     simplifyArithmetic,
     hoistBroadcasts,
     foldTransposes,
+    gateBeforeUnpooling,
     foldConstants,
     // Last, so that it remembers only nodes that are kept.
     shareCommon(),
