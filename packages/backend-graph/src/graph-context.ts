@@ -30,7 +30,7 @@ export interface GraphContextOptions {
   /** Whether an op may be given an immediate handle, which is then captured. Otherwise that is an error. */
   readonly capturesValues?: boolean;
   /** Where the names of registered functions are looked up. */
-  readonly functions?: AbstractContext;
+  readonly functions?: Pick<AbstractContext, 'findFunction'>;
 }
 
 export function escapedTensorError(handle: AbstractTensorHandle): Error {

@@ -5,6 +5,7 @@ export * from './define/host.js';
 export * from './define/infer.js';
 export * from './define/lowering.js';
 export type { OpDef, PartialInts } from './define/op-def.js';
+export { normalizeAxis } from './define/shapes.js';
 export { checkArguments, PartitionedCall, StatefulPartitionedCall } from './families/call.js';
 export { Const } from './families/create.js';
 export * from './gradients/op-builder.js';

@@ -18,5 +18,6 @@ export * as scan from './scan.js';
 export * as segment from './segment.js';
 export * as shape from './shape.js';
 export * as slice from './slice.js';
+export * as training from './training.js';
 export * as unary from './unary.js';
 export * as variable from './variable.js';

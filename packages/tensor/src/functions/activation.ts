@@ -1,0 +1,58 @@
+// Activation functions.
+
+import type { DType } from '@haft/core';
+import { apply } from '../execution/dispatch.js';
+import { operand, requireTensor, unary } from '../execution/operands.js';
+import { scope } from '../execution/scope.js';
+import type { Tensor } from '../tensor.js';
+import { swapAxes } from './shape.js';
+
+/** `max(x, 0)`. */
+export function relu<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Relu', x);
+}
+
+/** `x`, clipped to [0, 6]. */
+export function relu6<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Relu6', x);
+}
+
+/** `x` where it is positive, and `exp(x) - 1` elsewhere. */
+export function elu<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Elu', x);
+}
+
+/** `elu`, scaled so that it keeps a mean of 0 and a variance of 1. */
+export function selu<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Selu', x);
+}
+
+/** `1 / (1 + exp(-x))`. */
+export function sigmoid<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Sigmoid', x);
+}
+
+/** `log(1 + exp(x))`, without overflow. */
+export function softplus<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Softplus', x);
+}
+
+/** `x` where it is positive, and `alpha * x` elsewhere. */
+export function leakyRelu<D extends DType>(x: Tensor<D>, alpha = 0.2): Tensor<D> {
+  return apply('LeakyRelu', [operand(x, 'LeakyRelu')], { alpha });
+}
+
+function alongAxis<D extends DType>(op: string, x: Tensor<D>, axis: number): Tensor<D> {
+  if (axis === -1) return unary(op, x);
+  return scope(() => swapAxes(unary<D>(op, swapAxes(requireTensor(x, op), axis, -1)), axis, -1));
+}
+
+/** Turns logits into probabilities that add up to 1 along an axis, by default the last. */
+export function softmax<D extends DType>(x: Tensor<D>, axis = -1): Tensor<D> {
+  return alongAxis('Softmax', x, axis);
+}
+
+/** The logarithm of `softmax`, without its underflow. */
+export function logSoftmax<D extends DType>(x: Tensor<D>, axis = -1): Tensor<D> {
+  return alongAxis('LogSoftmax', x, axis);
+}

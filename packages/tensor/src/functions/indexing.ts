@@ -1,0 +1,104 @@
+// Picking parts of a tensor.
+
+import type { DType } from '@haft/core';
+import { invalidArgument } from '@haft/core/internal';
+import { apply } from '../execution/dispatch.js';
+import { integers, operand, type Size, type TensorLike } from '../execution/operands.js';
+import { scope } from '../execution/scope.js';
+import { Tensor } from '../tensor.js';
+import { describe } from '../values/from-values.js';
+
+/** From `start` up to `stop`, in steps. A bound that is null or missing is open, and a negative one counts from the end. */
+export type SliceRange = readonly [start?: Size | null, stop?: Size | null, step?: Size];
+
+/**
+ * What to take from an axis: an index (a number or a scalar tensor), which removes the axis; a range; `null` for a new
+ * axis of size 1; or text in NumPy's notation, which may cover several axes: `'1:3, ::-1, ..., None'`.
+ */
+export type Subscript = Size | SliceRange | null | string;
+
+type Entry = Size | SliceRange | null | '...';
+
+/** The masks of a `StridedSlice` have a bit for each entry. */
+const MOST_ENTRIES = 31;
+const INDEX = /^[+-]?\d+$/;
+
+function parseEntry(text: string): Entry {
+  if (text === '...') return text;
+  if (text === 'None' || text === 'newaxis') return null;
+  if (INDEX.test(text)) return Number(text);
+  const bounds = text.split(':').map((bound) => bound.trim());
+  if (bounds.length < 2 || bounds.length > 3 || !bounds.every((bound) => bound === '' || INDEX.test(bound))) {
+    throw invalidArgument(`slice: '${text}' is not an index, a range such as '1:5:2', '...' or 'None'.`);
+  }
+  const [start, stop, step] = bounds.map((bound) => (bound === '' ? undefined : Number(bound)));
+  return [start, stop, step];
+}
+
+function toEntries(part: Subscript): Entry[] {
+  if (typeof part === 'string') return part.split(',').map((text) => parseEntry(text.trim()));
+  const isRange = Array.isArray(part) && part.length <= 3;
+  if (part === null || typeof part === 'number' || part instanceof Tensor || isRange) return [part];
+  throw invalidArgument(`slice: expected an index, [start, stop, step], null or text, not ${describe(part)}.`);
+}
+
+function isRange(entry: Entry): entry is SliceRange {
+  return Array.isArray(entry);
+}
+
+/** Indexes as NumPy does: `x.slice(0, [1, 3])` and `x.slice('0, 1:3')` are both `x[0, 1:3]`. Axes left over stay whole. */
+export function slice<D extends DType>(x: Tensor<D>, ...subscript: Subscript[]): Tensor<D> {
+  const entries = subscript.flatMap(toEntries);
+  if (entries.length > MOST_ENTRIES) throw invalidArgument(`slice: a subscript has at most ${MOST_ENTRIES} entries.`);
+  const isIndex = (entry: Entry): entry is Size => typeof entry === 'number' || entry instanceof Tensor;
+  const mask = (test: (entry: Entry) => boolean): number =>
+    entries.reduce<number>((bits, entry, position) => (test(entry) ? bits | (1 << position) : bits), 0);
+  const masks = {
+    begin_mask: mask((entry) => isRange(entry) && entry[0] == null),
+    end_mask: mask((entry) => isRange(entry) && entry[1] == null),
+    ellipsis_mask: mask((entry) => entry === '...'),
+    new_axis_mask: mask((entry) => entry === null),
+    shrink_axis_mask: mask(isIndex),
+  };
+  return scope(() => {
+    const next = (index: Size): Size => (typeof index === 'number' ? index + 1 : index.add(1));
+    const rows = entries.map((entry): Size[] => {
+      if (isIndex(entry)) return [entry, next(entry), 1];
+      return isRange(entry) ? [entry[0] ?? 0, entry[1] ?? 0, entry[2] ?? 1] : [0, 0, 1];
+    });
+    // The three vectors must share a dtype, and int64 holds any bound.
+    const widen = (bound: Size): Tensor | bigint =>
+      bound instanceof Tensor ? checkedIndex(bound) : checkedBound(bound);
+    const vector = (column: number): ReturnType<typeof integers> => {
+      const bounds = rows.map((row) => widen(row[column]));
+      return bounds.length === 0 ? operand([], 'slice', 'int64') : integers(bounds as TensorLike, 'slice');
+    };
+    return apply('StridedSlice', [operand(x, 'StridedSlice'), vector(0), vector(1), vector(2)], masks);
+  });
+}
+
+function checkedBound(bound: number): bigint {
+  if (!Number.isSafeInteger(bound)) throw invalidArgument(`slice: ${describe(bound)} is not a whole number.`);
+  return BigInt(bound);
+}
+
+function checkedIndex(index: Tensor): Tensor {
+  if (index.dtype.includes('int') && (index.partialShape?.length ?? 0) === 0) return index.cast('int64');
+  throw invalidArgument(
+    `slice: a tensor index must be an integer scalar, not ${index.dtype} of rank ${index.rank}. Use gather.`,
+  );
+}
+
+export interface GatherOptions {
+  /** The default is the first axis after the batch axes. */
+  readonly axis?: number;
+  /** How many leading axes `x` and `indices` share, so that each item of the batch has indices of its own. */
+  readonly batchDims?: number;
+}
+
+/** Picks slices along an axis, which the axes of `indices` then replace. An index out of range throws. */
+export function gather<D extends DType>(x: Tensor<D>, indices: TensorLike, options: GatherOptions = {}): Tensor<D> {
+  const { batchDims = 0, axis = batchDims } = options;
+  const inputs = [operand(x, 'GatherV2'), integers(indices, 'GatherV2'), integers(axis, 'GatherV2')];
+  return apply('GatherV2', inputs, { batch_dims: batchDims });
+}

@@ -1,0 +1,65 @@
+// Random tensors, from Philox.
+
+import type { DType } from '@haft/core';
+import { invalidArgument } from '@haft/core/internal';
+import { apply, type Input } from '../execution/dispatch.js';
+import { integers, operand, type ShapeLike } from '../execution/operands.js';
+import { scope } from '../execution/scope.js';
+import { type Seed, streamInputs } from '../support/random-stream.js';
+import { Tensor } from '../tensor.js';
+import type { CreateOptions } from './create.js';
+
+export interface RandomOptions<D extends DType> extends CreateOptions<D> {
+  /**
+   * The same seed always gives the same numbers: those of TensorFlow's stateless op for `[seed, 0]`. Without one, each
+   * call draws new numbers, also inside a jitted function.
+   */
+  readonly seed?: Seed;
+}
+
+function draw<D extends DType>(op: string, shape: ShapeLike, options: RandomOptions<D>, ...bounds: Input[]): Tensor<D> {
+  const { seed, dtype = 'float32' } = options;
+  const dims = integers(shape, op);
+  const context = options.context ?? (dims instanceof Tensor ? dims.context : undefined);
+  return apply(op, [dims, ...streamInputs(seed, op, context), ...bounds], { dtype }, context);
+}
+
+function scaled<D extends DType>(x: Tensor<D>, scale: number, shift: number): Tensor<D> {
+  const stretched = scale === 1 ? x : x.mul(scale);
+  return shift === 0 ? stretched : stretched.add(shift);
+}
+
+export interface UniformOptions<D extends DType> extends RandomOptions<D> {
+  /** The default is 0. */
+  readonly min?: number | bigint;
+  /** Never reached. The default for floats is 1; integers need one. */
+  readonly max?: number | bigint;
+}
+
+/** Floats or integers, evenly spread over [min, max). */
+export function randomUniform<D extends DType = 'float32'>(
+  shape: ShapeLike,
+  options: UniformOptions<D> = {},
+): Tensor<D> {
+  const { min = 0, max, dtype } = options;
+  if (dtype === undefined || !['int32', 'int64', 'uint32', 'uint64'].includes(dtype)) {
+    return scope(() =>
+      scaled(draw('StatelessRandomUniformV2', shape, options), Number(max ?? 1) - Number(min), Number(min)),
+    );
+  }
+  if (max === undefined) throw invalidArgument(`randomUniform: ${dtype} numbers need a max.`);
+  const op = 'StatelessRandomUniformIntV2';
+  return scope(() => draw(op, shape, options, operand(min, op, dtype), operand(max, op, dtype)));
+}
+
+export interface NormalOptions<D extends DType> extends RandomOptions<D> {
+  /** The default is 0. */
+  readonly mean?: number;
+  /** The default is 1. */
+  readonly stddev?: number;
+}
+
+/** Normally distributed floats. */
+export function randomNormal<D extends DType = 'float32'>(shape: ShapeLike, options: NormalOptions<D> = {}): Tensor<D> {
+  return scope(() => scaled(draw('StatelessRandomNormalV2', shape, options), options.stddev ?? 1, options.mean ?? 0));
+}

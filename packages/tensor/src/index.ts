@@ -1,0 +1,32 @@
+export type { MemoryUsage } from '@haft/compiler';
+export { type DType, type PartialShape, type Shape, type StatusCode, StatusError, type TensorSpec } from '@haft/core';
+export {
+  type Context,
+  type ContextOptions,
+  createContext,
+  defaultContext,
+  setDefaultContext,
+} from './execution/contexts.js';
+export { memory } from './execution/memory.js';
+export type { ShapeLike, Size, TensorLike } from './execution/operands.js';
+export { keep, scope } from './execution/scope.js';
+export * from './functions/activation.js';
+export * from './functions/create.js';
+export * from './functions/indexing.js';
+export * from './functions/logic.js';
+export * from './functions/math.js';
+export * from './functions/placement.js';
+export * from './functions/random.js';
+export * from './functions/raw-op.js';
+export * from './functions/reduce.js';
+export * from './functions/shape.js';
+export * from './functions/spatial.js';
+export { type Seed, setSeed } from './support/random-stream.js';
+export { type FromBytesOptions, Tensor } from './tensor.js';
+export * from './transforms/autodiff.js';
+export type { SignatureTree } from './transforms/call-key.js';
+export * from './transforms/gradient-tape.js';
+export * from './transforms/jit.js';
+export type { TensorTree } from './transforms/tree.js';
+export type { Complex, DataOf, Nested, ScalarOf, TensorValues } from './values/types.js';
+export * from './variable.js';

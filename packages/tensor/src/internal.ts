@@ -1,0 +1,5 @@
+// For Haft's own packages. Nothing here is promised to stay.
+
+export { outsideTrace } from './execution/state.js';
+export { mapTensors, tensorsIn } from './transforms/tree.js';
+export { describe } from './values/from-values.js';

@@ -1,0 +1,73 @@
+// Where random functions get their Philox key and counter.
+
+import type { HostTensor } from '@haft/core';
+import { encodeNumbers, hostScalar, invalidArgument } from '@haft/core/internal';
+import { type Context, defaultContext } from '../execution/contexts.js';
+import { apply, dispatch, type Input } from '../execution/dispatch.js';
+import { fromHost } from '../execution/host-transfer.js';
+import { excludeFromMemory } from '../execution/memory.js';
+import { scope } from '../execution/scope.js';
+import { outsideTrace, state } from '../execution/state.js';
+import { Tensor } from '../tensor.js';
+import { describe } from '../values/from-values.js';
+import { type Variable, variable } from '../variable.js';
+
+/** A whole number, or a pair of them as TensorFlow's stateless ops take it, which may be an integer tensor. */
+export type Seed = number | bigint | readonly [number | bigint, number | bigint] | Tensor;
+
+const PHILOX = hostScalar(1, 'int32');
+/**
+ * Each draw moves the generator's counter on by 256 times this, whatever its size, which leaves room for more numbers
+ * than fit in memory and keeps later draws independent of the sizes of earlier ones.
+ */
+const NUMBERS_PER_DRAW = hostScalar(2 ** 40, 'uint64');
+
+/** One for each device, by its name. The state is a variable, so that a jitted function draws anew in every call. */
+const generators = new Map<string, Variable>();
+let key: bigint | undefined;
+
+function wholeNumber(value: unknown, op: string): bigint {
+  if (typeof value === 'bigint' || Number.isSafeInteger(value)) return BigInt(value as number | bigint);
+  throw invalidArgument(`${op}: a seed is a whole number, not ${describe(value)}.`);
+}
+
+function initialState(context: Context): Tensor {
+  key ??= globalThis.crypto.getRandomValues(new BigInt64Array(1))[0];
+  return fromHost(encodeNumbers([0, 0, key], 'int64', [3]), 'random', context);
+}
+
+function generatorFor(context: Context): Variable {
+  let generator = generators.get(context.deviceName);
+  if (generator === undefined) {
+    generator = outsideTrace(() => scope(() => variable(initialState(context), { name: 'random', trainable: false })));
+    generators.set(context.deviceName, generator);
+    excludeFromMemory(3 * 8);
+  }
+  return generator;
+}
+
+/** Restarts the stream that random functions draw from when they are given no seed, so that a run can be repeated. */
+export function setSeed(seed: number | bigint): void {
+  key = wholeNumber(seed, 'setSeed');
+  for (const generator of generators.values()) {
+    outsideTrace(() => scope(() => generator.assign(initialState(generator.context as Context))));
+  }
+}
+
+function seedPair(seed: Seed, op: string): Tensor | HostTensor {
+  if (seed instanceof Tensor) return seed;
+  const pair = Array.isArray(seed) ? seed : [seed, 0];
+  const words = pair.map((value) => wholeNumber(value, op));
+  return encodeNumbers(words, 'int64', [words.length]);
+}
+
+/** The `key`, `counter` and `alg` inputs of a stateless random op. Call it within a scope. */
+export function streamInputs(seed: Seed | undefined, op: string, context: Context | undefined): Input[] {
+  if (seed !== undefined)
+    return [...dispatch('StatelessRandomGetKeyCounter', [seedPair(seed, op)], undefined, context), PHILOX];
+  const generator = generatorFor(context ?? state.trace?.context ?? defaultContext());
+  const words = apply('RngReadAndSkip', [generator.handle, PHILOX, NUMBERS_PER_DRAW], undefined, context).cast(
+    'uint64',
+  );
+  return [...words.split([2, 1]).reverse(), PHILOX];
+}

@@ -1,0 +1,107 @@
+import {
+  type AbstractTensorHandle,
+  cast,
+  type DType,
+  ImmediateExecutionTensorHandle,
+  type PartialShape,
+} from '@haft/core';
+import { executeOp, type VariableResource } from '@haft/core/internal';
+import type { Context } from './execution/contexts.js';
+import { apply, contextOf, dispatch, liveHandle, withHandles } from './execution/dispatch.js';
+import { operand, type TensorLike } from './execution/operands.js';
+import { outsideTrace, state } from './execution/state.js';
+import { handleOf, Tensor } from './tensor.js';
+import type { DTypeOf, TensorValues } from './values/types.js';
+import { registerVariable } from './variable-registry.js';
+
+export interface VariableOptions {
+  /** Shown in messages. */
+  readonly name?: string;
+  /** Whether `variableGrads` and optimizers see it. The default is true. */
+  readonly trainable?: boolean;
+  /** The default is that of the initial value. */
+  readonly context?: Context;
+}
+
+/** A tensor whose value can be replaced. Wherever a tensor is expected, it gives its value at that moment. */
+export class Variable<D extends DType = DType> extends Tensor<D> {
+  readonly name: string;
+  trainable: boolean;
+  readonly #resource: VariableResource;
+
+  /** Takes over the caller's reference to a `resource` handle. To make a variable, call `variable()`. */
+  constructor(handle: AbstractTensorHandle, trainable: boolean) {
+    super(handle);
+    this.#resource = cast(handle, ImmediateExecutionTensorHandle).payload as VariableResource;
+    this.name = this.#resource.name;
+    this.trainable = trainable;
+    registerVariable(this);
+  }
+
+  override get dtype(): D {
+    return this.#resource.spec.dtype as D;
+  }
+
+  override get partialShape(): PartialShape {
+    return this.#resource.isInitialized ? this.#resource.value.shape : this.#resource.spec.shape;
+  }
+
+  /** The current value, which later assignments leave alone. */
+  read(): Tensor<D> {
+    return apply('ReadVariableOp', [liveHandle(this, 'read')], { dtype: this.dtype });
+  }
+
+  /** The value must have the variable's dtype and shape. */
+  assign(value: TensorLike<D>): this {
+    return this.#update('AssignVariableOp', value);
+  }
+
+  assignAdd(value: TensorLike<D>): this {
+    return this.#update('AssignAddVariableOp', value);
+  }
+
+  assignSub(value: TensorLike<D>): this {
+    return this.#update('AssignSubVariableOp', value);
+  }
+
+  /** Frees the value now, even if a jitted function has captured the variable. */
+  override dispose(): void {
+    if (handleOf(this) !== undefined) this.#resource.assign(undefined);
+    super.dispose();
+  }
+
+  #update(op: string, value: TensorLike<D>): this {
+    dispatch(op, [liveHandle(this, op), operand(value, op, this.dtype)]);
+    return this;
+  }
+}
+
+function create(value: ImmediateExecutionTensorHandle, context: Context, name: string): AbstractTensorHandle {
+  const [resource] = executeOp(context, 'VarHandleOp', [], {
+    dtype: value.dtype,
+    shape: value.shape,
+    debug_name: name,
+  });
+  const moved = context.copyHandle(value);
+  try {
+    executeOp(context, 'AssignVariableOp', [resource, moved]);
+    return resource;
+  } finally {
+    moved.unref();
+  }
+}
+
+/**
+ * Makes a variable, which no scope frees. Under `jit` it is made and initialised once, during the first trace, and
+ * lives on outside the function.
+ */
+export function variable<D extends DType>(initial: Tensor<D>, options?: VariableOptions): Variable<D>;
+export function variable<const V extends TensorValues>(initial: V, options?: VariableOptions): Variable<DTypeOf<V>>;
+export function variable(initial: TensorLike, options: VariableOptions = {}): Variable {
+  const { name = 'variable', trainable = true, context } = options;
+  const resource = withHandles('variable', [operand(initial, 'variable')], context, (_, [handle]) => {
+    const value = cast(state.trace?.initialValue(handle) ?? handle, ImmediateExecutionTensorHandle);
+    return outsideTrace(() => create(value, context ?? (contextOf(value) as Context), name));
+  });
+  return new Variable(resource, trainable);
+}
