@@ -1,0 +1,2 @@
+export { type BatchOptions, Dataset, type ShuffleOptions } from './dataset.js';
+export { type ReadOptions, readIdx } from './idx.js';

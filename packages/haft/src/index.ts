@@ -1,0 +1,3 @@
+export * from '@haft/data';
+export * from '@haft/nn';
+export * from '@haft/tensor';
