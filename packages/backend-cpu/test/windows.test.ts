@@ -1,16 +1,21 @@
-import type { ConvParams } from '@haft/compiler/internal';
+import { cpuDevice } from '@haft/backend-cpu';
+import type { Node } from '@haft/compiler';
+import type { ConvParams, ProgramBuilder } from '@haft/compiler/internal';
 import type { DType, Shape } from '@haft/core';
 import { isFloat } from '@haft/core/internal';
 import fc from 'fast-check';
 import { test } from 'vitest';
 import {
+  expectClose,
   expectSameAsReference,
   forAll,
   NUMBERS,
   pick,
+  programOf,
   type Random,
   REALS,
   randomFrom,
+  runOn,
   smallValues,
 } from './harness.js';
 
@@ -58,8 +63,8 @@ function imageShapes(batch: number, axes: readonly Axis[], inputs: number, outpu
   ];
 }
 
-function checkConvolution(random: Random, dtype: DType, convolution: Convolution, specials: number): void {
-  const { batch, axes, groups, inputs, outputs } = convolution;
+/** The shapes of the image, the filter and the output, and the parameters that tie them together. */
+function describeConvolution({ batch, axes, groups, inputs, outputs }: Convolution): [Shape[], ConvParams] {
   const [image, output] = imageShapes(batch, axes, groups * inputs, groups * outputs);
   const filter = [...axes.map(({ taps }) => taps), inputs, groups * outputs];
   const params: ConvParams = {
@@ -68,14 +73,23 @@ function checkConvolution(random: Random, dtype: DType, convolution: Convolution
     padBefore: axes.map(({ before }) => before),
     groups,
   };
-  const values = [image, filter, output, [groups * outputs]].map((shape) =>
-    smallValues(random, dtype, shape, specials),
-  );
+  return [[image, filter, output], params];
+}
+
+function emitAllThree(p: ProgramBuilder, params: ConvParams, [x, w, dy]: readonly Node[]): Node[] {
+  return [
+    p.emit('conv', params, [x, w], dy),
+    p.emit('convInputGrad', params, [dy, w], x),
+    p.emit('convFilterGrad', params, [x, dy], w),
+  ];
+}
+
+function checkConvolution(random: Random, dtype: DType, convolution: Convolution, specials: number): void {
+  const [shapes, params] = describeConvolution(convolution);
+  const values = [...shapes, shapes[1].slice(-1)].map((shape) => smallValues(random, dtype, shape, specials));
   const hasEpilogues = random() < 0.5;
   expectSameAsReference(values, (p, x, w, dy, bias) => {
-    const y = p.emit('conv', params, [x, w], dy);
-    const dx = p.emit('convInputGrad', params, [dy, w], x);
-    const dw = p.emit('convFilterGrad', params, [x, dy], w);
+    const [y, dx, dw] = emitAllThree(p, params, [x, w, dy]);
     return hasEpilogues ? [p.max(p.add(y, bias), 0), p.select(p.greater(x, 0), dx, 0), dw] : [y, dx, dw];
   });
 }
@@ -125,6 +139,29 @@ const LARGE: Readonly<Record<string, Convolution>> = {
 
 test.each(Object.entries(LARGE))('a large convolution with %s matches the reference', (_, convolution) => {
   for (const specials of [0, 0.0002]) checkConvolution(randomFrom(4), 'float32', convolution, specials);
+});
+
+// These reach oneDNN, and are too many for the reference device. The float64 kernel, checked above, stands in for it.
+test('float32 convolutions with large filters, or strides, match float64 ones', () => {
+  const channels = fc.constantFrom(3, 20, 64, 176, 203);
+  const cases = fc.record({
+    batch: fc.constantFrom(1, 3),
+    axes: fc.tuple(axis, axis),
+    groups: fc.constantFrom(1, 1, 2),
+    inputs: channels,
+    outputs: channels,
+  });
+  forAll(cases, 150, (convolution, random) => {
+    const [shapes, params] = describeConvolution(convolution);
+    const specials = pick(random, [0, 0.0002]);
+    const values = shapes.map((shape) => smallValues(random, 'float32', shape, specials));
+    const program = programOf(values, (p, ...narrow) => {
+      const wide = narrow.map((node) => p.cast(node, 'float64'));
+      return [...emitAllThree(p, params, narrow), ...emitAllThree(p, params, wide)];
+    });
+    const results = runOn(cpuDevice(), program, values);
+    for (let i = 0; i < 3; i++) expectClose(results[i], results[i + 3]);
+  });
 });
 
 function checkPools(random: Random, dtype: DType, batch: number, axes: readonly Axis[], channels: number): void {

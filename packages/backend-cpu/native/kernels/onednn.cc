@@ -89,7 +89,7 @@ typename Operation::primitive_desc Describe(const std::tuple<Arguments...>& argu
 dnnl::primitive_desc DescribeConv(Primitive primitive, const Problem& p) {
   const auto window = std::tie(p.strides, p.gaps, p.before, p.after);
   const auto arguments = std::tuple_cat(std::tie(kDirect, p.input, p.filter, p.output), window);
-  const auto forward =
+  auto forward =
       Describe<dnnl::convolution_forward>(std::tuple_cat(std::tuple(dnnl::prop_kind::forward_training), arguments));
   if (primitive == Primitive::kConvInputGrad) return Describe<dnnl::convolution_backward_data>(arguments, forward);
   if (primitive == Primitive::kConvFilterGrad) return Describe<dnnl::convolution_backward_weights>(arguments, forward);
