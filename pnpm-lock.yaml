@@ -7,6 +7,10 @@ settings:
 importers:
 
   .:
+    dependencies:
+      '@bufbuild/protobuf':
+        specifier: ^2.17.0
+        version: 2.17.0
     devDependencies:
       '@biomejs/biome':
         specifier: ^2.6.11
@@ -102,6 +106,21 @@ importers:
       '@haft/core':
         specifier: workspace:^
         version: link:../core
+      '@haft/formats':
+        specifier: workspace:^
+        version: link:../formats
+      '@haft/tensor':
+        specifier: workspace:^
+        version: link:../tensor
+
+  packages/formats:
+    dependencies:
+      '@bufbuild/protobuf':
+        specifier: ^2.17.0
+        version: 2.17.0
+      '@haft/core':
+        specifier: workspace:^
+        version: link:../core
       '@haft/tensor':
         specifier: workspace:^
         version: link:../tensor
@@ -114,6 +133,9 @@ importers:
       '@haft/data':
         specifier: workspace:^
         version: link:../data
+      '@haft/formats':
+        specifier: workspace:^
+        version: link:../formats
       '@haft/nn':
         specifier: workspace:^
         version: link:../nn
@@ -253,6 +275,9 @@ packages:
     engines: {node: '>=14.21.3'}
     cpu: [x64]
     os: [win32]
+
+  '@bufbuild/protobuf@2.17.0':
+    resolution: {integrity: sha512-hcPkSz6D7MiTU/5VBBhK+kxaYDoOdQ6yJRFJ3kS8Nydp+VZXfg1vrpABKPNod8bXMufsVCmiUJVIKFzCzta4uw==}
 
   '@changesets/apply-release-plan@7.1.1':
     resolution: {integrity: sha512-9qPCm/rLx/xoOFXIHGB229+4GOL76S4MC+7tyOuTsR6+1jYlfFDQORdvwR5hDA6y4FL2BPt3qpbcQIS+dW85LA==}
@@ -1165,6 +1190,8 @@ snapshots:
 
   '@biomejs/cli-win32-x64@2.6.11':
     optional: true
+
+  '@bufbuild/protobuf@2.17.0': {}
 
   '@changesets/apply-release-plan@7.1.1':
     dependencies:

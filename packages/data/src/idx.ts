@@ -3,8 +3,10 @@
 import { readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { byteLength, dtypeSize, formatType } from '@haft/core/internal';
-import { type Context, type DType, type StatusCode, StatusError, Tensor } from '@haft/tensor';
+import { byteLength, formatType } from '@haft/core/internal';
+import type { ReadOptions } from '@haft/formats';
+import { attempt, MAX_READ_BYTES, swapByteOrder } from '@haft/formats/internal';
+import { type DType, StatusError, Tensor } from '@haft/tensor';
 
 const DTYPES: ReadonlyMap<number, DType> = new Map([
   [0x08, 'uint8'],
@@ -16,39 +18,13 @@ const DTYPES: ReadonlyMap<number, DType> = new Map([
 ]);
 
 const GZIP_MAGIC = 0x1f8b;
-/** Node reads no larger file, and a compressed one may not unpack to more. */
-const MAX_BYTES = 2 ** 31 - 1;
 
-const FILE_ERRORS: Readonly<Record<string, StatusCode>> = {
-  ENOENT: 'NOT_FOUND',
-  EACCES: 'PERMISSION_DENIED',
-  ERR_FS_FILE_TOO_LARGE: 'RESOURCE_EXHAUSTED',
-  ERR_BUFFER_TOO_LARGE: 'RESOURCE_EXHAUSTED',
-  Z_BUF_ERROR: 'DATA_LOSS',
-  Z_DATA_ERROR: 'DATA_LOSS',
-};
-
-async function readUnpacked(path: string | URL): Promise<Buffer> {
-  try {
+function readUnpacked(path: string | URL): Promise<Buffer> {
+  return attempt(`readIdx: cannot read ${path}`, async () => {
     const bytes = await readFile(path);
     const isGzip = bytes.length >= 2 && bytes.readUInt16BE(0) === GZIP_MAGIC;
-    return isGzip ? await promisify(gunzip)(bytes, { maxOutputLength: MAX_BYTES }) : bytes;
-  } catch (error) {
-    const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new StatusError(FILE_ERRORS[code] ?? 'INVALID_ARGUMENT', `readIdx: cannot read ${path}: ${message}`, {
-      cause: error,
-    });
-  }
-}
-
-function toLittleEndian(bytes: Buffer, elementSize: number): Buffer {
-  if (elementSize === 2) return bytes.swap16();
-  if (elementSize === 4) return bytes.swap32();
-  return elementSize === 8 ? bytes.swap64() : bytes;
-}
-
-export interface ReadOptions {
-  readonly context?: Context;
+    return isGzip ? promisify(gunzip)(bytes, { maxOutputLength: MAX_READ_BYTES }) : bytes;
+  });
 }
 
 /** Reads an IDX file, plain or gzipped, as a tensor of the file's own dtype and shape. */
@@ -68,5 +44,6 @@ export async function readIdx(path: string | URL, { context }: ReadOptions = {})
     const sizes = `${formatType(type)}, which is ${byteLength(type)} bytes, but holds ${elements.length}`;
     throw new StatusError('DATA_LOSS', `readIdx: ${path} declares ${sizes}.`);
   }
-  return Tensor.fromBytes(toLittleEndian(elements, dtypeSize(dtype)), { ...type, context });
+  swapByteOrder(elements, dtype);
+  return Tensor.fromBytes(elements, { ...type, context });
 }

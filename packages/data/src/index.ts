@@ -1,2 +1,2 @@
 export { type BatchOptions, Dataset, type ShuffleOptions } from './dataset.js';
-export { type ReadOptions, readIdx } from './idx.js';
+export { readIdx } from './idx.js';

@@ -1,0 +1,94 @@
+// Reads files that cannot be trusted. Every failure is a StatusError that names the file.
+
+import { constants, type Stats } from 'node:fs';
+import { type FileHandle, open, stat } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { StatusError } from '@haft/core';
+import { invalidArgument } from '@haft/core/internal';
+import type { Context } from '@haft/tensor';
+import { describe } from '@haft/tensor/internal';
+import { attempt, dataLoss, fileError } from './errors.js';
+
+export interface ReadOptions {
+  /** Where the tensors go. The default is the default context. */
+  readonly context?: Context;
+}
+
+/** The most that is read into one piece of JavaScript memory. Protocol buffers have the same limit. */
+export const MAX_READ_BYTES = 2 ** 31 - 1;
+
+/** The path that a user gave to the function `op`, as a string. */
+export function toPath(path: string | URL, op: string): string {
+  if (typeof path === 'string' && path !== '') return path;
+  if (path instanceof URL && path.protocol === 'file:') return fileURLToPath(path);
+  throw invalidArgument(`${op}: expected a path or a file: URL, not ${path instanceof URL ? path : describe(path)}.`);
+}
+
+/** What is at `path`, or undefined if nothing is. */
+export async function statIfPresent(path: string): Promise<Stats | undefined> {
+  try {
+    return await stat(path);
+  } catch (cause) {
+    const error = fileError(cause, `Cannot read ${path}`);
+    if (error.code === 'NOT_FOUND') return undefined;
+    throw error;
+  }
+}
+
+/** An open file, in which every range is checked before memory is allocated for it. */
+export class InputFile {
+  readonly path: string;
+  readonly size: number;
+  readonly #handle: FileHandle;
+
+  constructor(path: string, size: number, handle: FileHandle) {
+    this.path = path;
+    this.size = size;
+    this.#handle = handle;
+  }
+
+  checkRange(offset: number, length: number): void {
+    if (offset >= 0 && length >= 0 && offset + length <= this.size) return;
+    throw dataLoss(
+      `${this.path} is cut short or damaged: it has ${this.size} bytes, but should have ${length} at offset ${offset}.`,
+    );
+  }
+
+  async read(offset: number, length: number): Promise<Uint8Array> {
+    this.checkRange(offset, length);
+    if (length > MAX_READ_BYTES) {
+      throw new StatusError('RESOURCE_EXHAUSTED', `Cannot read ${length} bytes of ${this.path}: the limit is 2 GiB.`);
+    }
+    return attempt(`Cannot read ${this.path}`, () => this.readInto(new Uint8Array(length), offset));
+  }
+
+  /** Fills `target`, and returns it. */
+  async readInto(target: Uint8Array, offset: number): Promise<Uint8Array> {
+    for (let done = 0; done < target.length; ) {
+      const { bytesRead } = await attempt(`Cannot read ${this.path}`, () =>
+        this.#handle.read(target, done, target.length - done, offset + done),
+      );
+      if (bytesRead === 0) throw dataLoss(`${this.path} is cut short: it ends at offset ${offset + done}.`);
+      done += bytesRead;
+    }
+    return target;
+  }
+}
+
+/** Opens a regular file for as long as `use` runs. */
+export async function withFile<T>(path: string, use: (file: InputFile) => Promise<T>): Promise<T> {
+  const what = `Cannot read ${path}`;
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const handle = await attempt(what, () => open(path, constants.O_RDONLY | constants.O_NONBLOCK));
+  try {
+    const stats = await attempt(what, () => handle.stat());
+    if (!stats.isFile()) throw invalidArgument(`${what}: it is ${stats.isDirectory() ? 'a folder' : 'not a file'}.`);
+    return await use(new InputFile(path, stats.size, handle));
+  } finally {
+    await handle.close();
+  }
+}
+
+export function readBytes(path: string): Promise<Uint8Array> {
+  return withFile(path, (file) => file.read(0, file.size));
+}
