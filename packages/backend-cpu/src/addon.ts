@@ -57,7 +57,7 @@ export function toStatusError(error: unknown): StatusError {
  * libgomp's threads spin for milliseconds after each piece of work, unless they are told otherwise when it loads.
  * This many turns bridge the gap between two kernels, and then leave the core to others.
  */
-const SPIN_COUNT = '20000';
+const SPIN_COUNT = '3000';
 
 function requireAddon(path: string): Addon {
   const isTuned = process.env.GOMP_SPINCOUNT !== undefined || process.env.OMP_WAIT_POLICY !== undefined;

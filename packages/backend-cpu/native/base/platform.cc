@@ -156,6 +156,14 @@ void NameThisThread(const char* name) {
   pthread_setname_np(pthread_self(), name);
 }
 
+void PauseInSpin() {
+#if defined(__x86_64__)
+  asm volatile("pause");
+#else
+  asm volatile("isb");
+#endif
+}
+
 FlushDenormals::FlushDenormals() : saved_mode_(FloatMode()) {
   SetFloatMode(saved_mode_ | kFlushBits);
 }

@@ -25,6 +25,9 @@ std::string EnvironmentVariable(const char* name);
 
 void NameThisThread(const char* name);
 
+// Tells the processor that this thread is only waiting.
+void PauseInSpin();
+
 // Makes this thread treat denormal floats as zero for as long as it lives. Threads that it starts inherit the mode.
 class FlushDenormals {
  public:

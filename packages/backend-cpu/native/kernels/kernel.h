@@ -20,15 +20,15 @@ struct Needs {
   int64_t scratch_bytes = 0;
   // What the kernel itself keeps, if that is much.
   int64_t held_bytes = 0;
-  // Whether it calls oneDNN, which starts a team on whatever thread calls it.
-  bool compute_thread = false;
+  // oneDNN starts a team on whatever thread calls it, so that must be the compute thread.
+  bool calls_onednn = false;
 
   // Makes room to run `other` too, before, after or instead.
   void Accommodate(const Needs& other) {
     workspace_bytes = std::max(workspace_bytes, other.workspace_bytes);
     scratch_bytes = std::max(scratch_bytes, other.scratch_bytes);
     held_bytes += other.held_bytes;
-    compute_thread = compute_thread || other.compute_thread;
+    calls_onednn = calls_onednn || other.calls_onednn;
   }
 };
 

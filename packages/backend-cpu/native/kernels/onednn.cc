@@ -123,7 +123,7 @@ class Conv : public Kernel {
     needs_.nanos = nanos;
     needs_.workspace_bytes = packed_bytes_ + static_cast<int64_t>(description.scratchpad_desc().get_size());
     needs_.held_bytes = kPrimitiveBytes;
-    needs_.compute_thread = true;
+    needs_.calls_onednn = true;
   }
 
   // Rebinding the memories is safe, as the compute thread runs one kernel at a time.
@@ -193,7 +193,7 @@ bool HasWideKernels() {
 std::unique_ptr<Kernel> MakeMatmul(const KernelSpec& spec, const MatmulShape& shape) {
   Needs needs;
   needs.nanos = shape.NanosAt(kNanosPerProduct);
-  needs.compute_thread = true;
+  needs.calls_onednn = true;
   const auto multiply = [shape, a = spec.operands[0].slot, b = spec.operands[1].slot,
                          result = spec.result.slot](const Frame& frame) {
     const auto [batch, m, n, k, transpose_a, transpose_b] = shape;

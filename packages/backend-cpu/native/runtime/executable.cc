@@ -5,6 +5,7 @@
 
 #include "base/platform.h"
 #include "runtime/compute_thread.h"
+#include "runtime/team.h"
 
 namespace haft {
 namespace {
@@ -58,7 +59,7 @@ Executable::Executable(Plan plan, std::vector<Storage> constants)
     workspace_bytes_ = std::max(workspace_bytes_, RoundUp(needs.workspace_bytes, kAlignment));
     scratch_bytes_ = std::max(scratch_bytes_, RoundUp(needs.scratch_bytes, kAlignment));
     if (needs.nanos >= kParallelNanos) parallel_nanos += needs.nanos;
-    uses_compute_thread_ = uses_compute_thread_ || needs.compute_thread;
+    uses_compute_thread_ = uses_compute_thread_ || needs.calls_onednn;
   }
   if (TeamSize() > 1 && parallel_nanos >= kHandOffNanos) uses_compute_thread_ = true;
   CheckedProduct(scratch_bytes_, TeamSize());
@@ -124,16 +125,33 @@ Storage Executable::TakeResult(size_t index, const Storage* const* inputs, std::
   return outputs[output];
 }
 
+// The team stands by for each stretch of kernels between those of oneDNN, which calls it together itself.
 void Executable::RunKernels(const Frame& frame, double* kernel_nanos) const {
+  if (frame.threads == 1) return RunStretch(frame, 0, kernels_.size(), kernel_nanos);
+  for (size_t begin = 0, end = 0; begin < kernels_.size(); begin = end) {
+    bool is_parallel = false;
+    for (; end < kernels_.size() && !kernels_[end]->needs().calls_onednn; end++) {
+      is_parallel = is_parallel || kernels_[end]->needs().nanos >= kParallelNanos;
+    }
+    end = std::max(end, begin + 1);
+    if (is_parallel) {
+      Team::Convene(frame, [&](const Frame& with_team) { RunStretch(with_team, begin, end, kernel_nanos); });
+    } else {
+      RunStretch(frame, begin, end, kernel_nanos);
+    }
+  }
+}
+
+void Executable::RunStretch(const Frame& frame, size_t begin, size_t end, double* kernel_nanos) const {
   using Clock = std::chrono::steady_clock;
-  for (const auto& kernel : kernels_) {
+  for (size_t i = begin; i < end; i++) {
     if (kernel_nanos == nullptr) {
-      kernel->Run(frame);
+      kernels_[i]->Run(frame);
       continue;
     }
     const Clock::time_point start = Clock::now();
-    kernel->Run(frame);
-    *kernel_nanos++ = std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+    kernels_[i]->Run(frame);
+    kernel_nanos[i] = std::chrono::duration<double, std::nano>(Clock::now() - start).count();
   }
 }
 

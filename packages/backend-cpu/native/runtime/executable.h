@@ -31,6 +31,7 @@ class Executable {
   bool CanDonate(const Storage* const* inputs, size_t donor) const;
   Storage TakeResult(size_t index, const Storage* const* inputs, std::vector<Storage>& outputs) const;
   void RunKernels(const Frame& frame, double* kernel_nanos) const;
+  void RunStretch(const Frame& frame, size_t begin, size_t end, double* kernel_nanos) const;
 
   MemoryPlan memory_;
   std::vector<Storage> constants_;

@@ -24,6 +24,8 @@ inline bool MayOverlap(const Slot& a, const Slot& b) {
   return a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
 }
 
+class Team;
+
 struct Frame {
   std::byte* const* bases;
   // For the running kernel as a whole.
@@ -33,6 +35,8 @@ struct Frame {
   int64_t scratch_stride;
   // More than 1 only on the compute thread.
   int threads;
+  // Set while those threads stand by. Otherwise a parallel loop has to call them together first.
+  Team* team = nullptr;
 
   template <class T = std::byte>
   T* At(const Slot& slot) const {
