@@ -139,5 +139,5 @@ export const attr = {
   floats: (fallback?: readonly number[]): AttrSpec<readonly number[]> => listOf(float(), fallback),
   strings: (fallback?: readonly string[]): AttrSpec<readonly string[]> => listOf(string(), fallback),
   shapes: (fallback?: readonly PartialShape[]): AttrSpec<readonly PartialShape[]> => listOf(shape(), fallback),
-  funcs: (): AttrSpec<readonly AbstractFunction[]> => listOf(func()),
+  funcs: (fallback?: readonly []): AttrSpec<readonly AbstractFunction[]> => listOf(func(), fallback),
 };

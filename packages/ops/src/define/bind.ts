@@ -6,7 +6,7 @@ import type { FindFunction } from './attr.js';
 import type { Arg, Args, Named, OpDef } from './op-def.js';
 
 /** More outputs than any real graph has; a larger count is a mistake that would exhaust memory. */
-const MAX_LIST_LENGTH = 2 ** 20;
+export const MAX_LIST_LENGTH = 2 ** 20;
 
 /** An op with every attribute settled. */
 export interface BoundOp {

@@ -9,6 +9,7 @@ import {
   mixedList,
   type OpBuilder,
   type OpDef,
+  range,
 } from '../define/index.js';
 import { DerivativeCache, type Differentiated, differentiate, zeroGradient } from '../gradients/derive.js';
 import { spread } from '../gradients/recorder.js';
@@ -73,7 +74,7 @@ function callOp(name: string): OpDef {
     run: (host, { args }, { f }) => host.call(f, args),
     record({ inputs, attrs: { f }, tracked, registry }) {
       checkArguments(f, inputs);
-      const derived = derivatives.get(f, tracked, () => deriveCall(f, tracked, registry));
+      const derived = derivatives.get([f], tracked, () => deriveCall(f, tracked, registry));
       return (forward) => {
         const results = call(forward, derived.forward, inputs);
         const values = [...inputs, ...results];
@@ -93,3 +94,33 @@ function callOp(name: string): OpDef {
 // Both are as stateful as the function that they call.
 export const PartitionedCall = callOp('PartitionedCall');
 export const StatefulPartitionedCall = callOp('StatefulPartitionedCall');
+
+/**
+ * Passes its inputs on. It also carries a custom gradient through a graph: its inputs are then a function's results,
+ * the function's arguments, and the residuals that `_gradient` takes after the gradients of the results.
+ */
+export const IdentityN = defineOp('IdentityN', {
+  inputs: { input: mixedList('T') },
+  outputs: { output: mixedList('T') },
+  attrs: { T: attr.types(), _gradient: attr.funcs([]), _results: attr.int(0) },
+  partialShapes: ({ input }) => input.map(({ shape, content }) => ({ shape, content })),
+  keepsHalves: true,
+  lower: (_, { input }) => input,
+  gradient(
+    g,
+    {
+      inputs: { input },
+      attrs: {
+        _gradient: [custom],
+        _results: count,
+      },
+      outputs,
+      upstream,
+    },
+  ) {
+    if (custom === undefined) return { input: upstream };
+    const seeds = g.orZeros(upstream.slice(0, count), outputs);
+    const gradients = call(g, custom, [...seeds, ...input.slice(count + custom.outputs.length)]);
+    return { input: spread(input.length, range(gradients.length, count), gradients) };
+  },
+});

@@ -4,6 +4,7 @@ import type { HostTensor } from '@haft/core';
 import { decodeNumbers, formatType, isBigInteger, isInteger, numbersOf } from '@haft/core/internal';
 import {
   attr,
+  DATA,
   defineOp,
   invalidArgument,
   NUMBERS,
@@ -13,6 +14,7 @@ import {
   shapeFrom,
   singleInt,
 } from '../define/index.js';
+import { TensorList } from '../lists/tensor-list.js';
 
 export const Const = defineOp('Const', {
   inputs: {},
@@ -47,10 +49,11 @@ export const Fill = defineOp('Fill', {
 export const ZerosLike = defineOp('ZerosLike', {
   inputs: { x: 'T' },
   outputs: { y: 'T' },
-  attrs: { T: attr.type() },
-  shapes: ({ x }) => [x.shape],
+  attrs: { T: attr.type([...DATA, 'variant']) },
+  shapes: ({ x: { shape, content } }) => [{ shape, content }],
   keepsHalves: true,
   lower: (p, { x }) => [p.zeros(x.shape, x.dtype)],
+  run: (host, { x }) => [TensorList.of(x).zerosLike(host).wrap(host)],
   gradient: null,
 });
 

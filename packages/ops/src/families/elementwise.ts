@@ -14,6 +14,7 @@ import {
   NUMBERS,
   REALS,
 } from '../define/index.js';
+import { TensorList } from '../lists/tensor-list.js';
 
 export const SelectV2 = defineOp('SelectV2', {
   inputs: { condition: 'bool', t: 'T', e: 'T' },
@@ -54,8 +55,11 @@ export const ClipByValue = defineOp('ClipByValue', {
 export const AddN = defineOp('AddN', {
   inputs: { inputs: list('T') },
   outputs: { sum: 'T' },
-  attrs: { N: attr.count(), T: attr.type(NUMBERS) },
-  shapes: ({ inputs }) => [inputs.map((input) => input.shape).reduce((a, b) => mergeDims(a, b))],
+  attrs: { N: attr.count(), T: attr.type([...NUMBERS, 'variant']) },
+  shapes: ({ inputs }) => [
+    { shape: inputs.map((input) => input.shape).reduce((a, b) => mergeDims(a, b)), content: inputs[0].content },
+  ],
+  run: (host, { inputs }) => [TensorList.sum(host, inputs).wrap(host)],
   lower: (p, { inputs }) => [inputs.reduce((sum, term) => p.add(sum, term))],
   gradient: (_, { inputs: { inputs }, dy }) => ({ inputs: inputs.map(() => dy) }),
 });

@@ -8,8 +8,9 @@ import {
   type TracingContext,
   type ValueSpec,
 } from '@haft/core';
+import { isFullyKnown } from '@haft/core/internal';
 import type { Handle } from '../define/op-def.js';
-import type { OpBuilder } from './op-builder.js';
+import { OpBuilder } from './op-builder.js';
 
 /** A function's body in an open trace, and its backward pass. */
 export interface Differentiated {
@@ -40,17 +41,19 @@ export function gradientSpec(spec: ValueSpec): ValueSpec {
   return specOf(spec.dtype === 'resource' && spec.content ? spec.content : spec);
 }
 
+/** Where the shape is known, this does not read `of`, which therefore need not be saved. */
 export function zeroGradient(g: OpBuilder, of: Handle): Handle {
-  if (of.dtype !== 'resource') return g.zerosLike(of);
-  return g.zerosLike(g.op('ReadVariableOp', [of], { dtype: gradientSpec(of).dtype }));
+  const { dtype, shape } = gradientSpec(of);
+  if (dtype !== 'variant' && isFullyKnown(shape)) return g.zeros(shape, dtype);
+  return g.zerosLike(of.dtype === 'resource' ? g.op('ReadVariableOp', [of], { dtype }) : of);
 }
 
-/** `isSeeded` picks the outputs whose gradients will be given, of those that are tracked. */
+/** With `fillsZeros`, every tracked input counts as reached, and gets zeros if no output depends on it. */
 export function differentiate(
   fn: AbstractFunction,
   tracked: readonly boolean[],
   registry: GradientRegistry,
-  isSeeded: (output: number) => boolean = () => true,
+  { fillsZeros = false } = {},
 ): Differentiated {
   const tracer = fn.createTracer(`${fn.name}_forward`);
   const parameters = fn.inputs.map((spec) => tracer.addParameter(spec));
@@ -58,28 +61,43 @@ export function differentiate(
   const sources = indicesWhere(parameters, (_, index) => tracked[index]);
   for (const index of sources) tape.watch(parameters[index]);
   const outputs = fn.inline(new TapeContext(tracer, tape, registry), parameters);
-  const trackedOutputs = indicesWhere(outputs, (output, index) => tape.tracks(output) && isSeeded(index));
+  const trackedOutputs = indicesWhere(outputs, (output) => tape.tracks(output));
 
   const backwardTracer = fn.createTracer(`${fn.name}_backward`, tracer);
   const targets = trackedOutputs.map((index) => outputs[index]);
   const seeds = targets.map((target) => backwardTracer.addParameter(gradientSpec(target)));
   const watched = sources.map((index) => parameters[index]);
-  const gradients = tape.computeGradient(backwardTracer, targets, watched, seeds);
+  const g = new OpBuilder(backwardTracer);
+  const gradients = tape
+    .computeGradient(backwardTracer, targets, watched, seeds)
+    .map((gradient, position) => gradient ?? (fillsZeros ? zeroGradient(g, watched[position]) : null));
   const backward = backwardTracer.finalize(gradients.filter((gradient) => gradient !== null));
   const reachedInputs = sources.filter((_, position) => gradients[position] !== null);
   return { tracer, parameters, outputs, trackedOutputs, reachedInputs, backward, residuals: backwardTracer.captures };
 }
 
-/** Remembers what was derived from a function for each set of tracked inputs, for as long as the function lives. */
-export class DerivativeCache<T> {
-  readonly #byFunction = new WeakMap<AbstractFunction, Map<string, T>>();
+interface Derived<T> {
+  readonly functions: readonly AbstractFunction[];
+  readonly tracked: string;
+  readonly value: T;
+}
 
-  get(fn: AbstractFunction, tracked: readonly boolean[], derive: () => T): T {
-    const variants = this.#byFunction.get(fn) ?? new Map<string, T>();
-    this.#byFunction.set(fn, variants);
-    const key = tracked.map(Number).join('');
-    const derived = variants.get(key) ?? derive();
-    variants.set(key, derived);
-    return derived;
+/** Remembers what was derived from some functions for each set of tracked inputs, for as long as the first one lives. */
+export class DerivativeCache<T> {
+  readonly #byFirst = new WeakMap<AbstractFunction, Derived<T>[]>();
+
+  get(functions: readonly AbstractFunction[], flags: readonly boolean[], derive: () => T): T {
+    const variants = this.#byFirst.get(functions[0]) ?? [];
+    this.#byFirst.set(functions[0], variants);
+    const tracked = flags.map(Number).join('');
+    const isSame = (variant: Derived<T>): boolean =>
+      variant.tracked === tracked &&
+      variant.functions.length === functions.length &&
+      variant.functions.every((fn, index) => fn === functions[index]);
+    const known = variants.find(isSame);
+    if (known !== undefined) return known.value;
+    const value = derive();
+    variants.push({ functions, tracked, value });
+    return value;
   }
 }

@@ -8,6 +8,7 @@ import {
   TracingTensorHandle,
 } from '@haft/core';
 import {
+  allocateHost,
   elementCount,
   encodeNumbers,
   executeOp,
@@ -111,6 +112,12 @@ export class OpBuilder {
 
   cast(x: Handle, dtype: DType): Handle {
     return x.dtype === dtype ? x : this.op('Cast', [x], { DstT: dtype });
+  }
+
+  /** Zeros, or empty strings. */
+  zeros(shape: Shape, dtype: DType): Handle {
+    const [zero] = this.adopt([this.context.createConstant(allocateHost({ dtype, shape: [] }))]);
+    return this.op('Fill', [this.ints(shape, 'int64'), zero]);
   }
 
   zerosLike(x: Handle): Handle {
