@@ -54,6 +54,11 @@ test('results do not depend on the thread count', () => {
   }
 });
 
+test('HAFT_MAX_ISA can switch the vector instructions off', () => {
+  const isPortable = expect.stringMatching(/^(scalar|emu128)$/i);
+  expect(scenario('instructionSet', { HAFT_MAX_ISA: 'portable' })).toEqual([isPortable, PRODUCTS]);
+});
+
 test('importing the package loads nothing', () => {
   expect(scenario('loadsLazily')).toEqual([false, 'CPU', true]);
 });

@@ -194,6 +194,13 @@ test.each(REALS)('%s pools and their transposes match the reference, with ties a
   });
 });
 
+test.each([1, 2, 3, 4])('pools whose windows of %i pixels a side tile the image match the reference', (taps) => {
+  const tiled = (windows: number): Axis => square(windows * taps, taps, taps, 0)[0];
+  forAll(fc.constantFrom(3, 16, 35), 6, (channels, random) => {
+    checkPools(random, 'float32', 9, [tiled(pick(random, [1, 12])), tiled(14)], channels);
+  });
+});
+
 test('large pools, which threads share, match the reference', () => {
   checkPools(randomFrom(1), 'float32', 16, square(28, 2, 2, 0), 32);
   checkPools(randomFrom(2), 'float32', 3, square(50, 3, 2, 1), 40);

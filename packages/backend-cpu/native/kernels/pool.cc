@@ -85,6 +85,12 @@ WindowFunction FindVectorPool(Primitive primitive, DType dtype, const WindowGeom
   return simd::FindChannelwiseWindow(primitive);
 }
 
+bool CoversEachPixelOnce(const WindowGeometry& geometry) {
+  return std::all_of(geometry.axes.begin(), geometry.axes.end(), [](const WindowAxis& axis) {
+    return axis.pad == 0 && axis.PadAfter() == 0 && (axis.stride == axis.taps || axis.output == 1);
+  });
+}
+
 }  // namespace
 
 // The parameters are a list each of window sizes, strides and padding.
@@ -105,9 +111,14 @@ std::unique_ptr<Kernel> MakePool(const KernelSpec& spec) {
   Require(geometry.input_channels == geometry.output_channels, "a pool to keep its channels");
   if (output.count == 0) return MakeZeros(spec.result);
 
+  const double nanos_per_vector_tap = Nanos(geometry.input_channels, 4 * kNanosPerByte);
+  if (primitive == Primitive::kMaxPoolGrad && dtype == DType::kFloat32 && CoversEachPixelOnce(geometry)) {
+    return MakeWindowKernel(spec, geometry, WindowResult::kPerWindow, simd::FindTiledMaxPoolGrad(),
+                            nanos_per_vector_tap);
+  }
   const WindowResult kind = is_gradient ? WindowResult::kAddedToImage : WindowResult::kPerWindow;
   if (const WindowFunction vectorised = FindVectorPool(primitive, dtype, geometry)) {
-    return MakeWindowKernel(spec, geometry, kind, vectorised, Nanos(geometry.input_channels, 4 * kNanosPerByte));
+    return MakeWindowKernel(spec, geometry, kind, vectorised, nanos_per_vector_tap);
   }
   const double nanos_per_tap = Nanos(geometry.input_channels, kNanosPerScalar);
   return MakeWindowKernel(spec, geometry, kind, FindGenericPool(primitive, dtype), nanos_per_tap);

@@ -11,9 +11,8 @@
 namespace haft {
 namespace {
 
-// How many elements one pass combines into one: along a row of vectors, along a scalar row, and down a column.
-constexpr int64_t kVectorRowChunk = 2048;
-constexpr int64_t kScalarRowChunk = 256;
+// How many elements one pass combines into one, along a row and down a column.
+constexpr int64_t kScalarRowChunk = 128;
 constexpr int64_t kColumnChunk = 128;
 constexpr int64_t kColumnBlock = 1024;
 
@@ -49,7 +48,7 @@ class Reduce : public Kernel {
         inner_(sizes[2]) {
     RequireType(spec.result, spec.operands[0].dtype, {outer_, inner_});
     const bool is_vectorised = spec.result.dtype == DType::kFloat32;
-    chunk_ = inner_ > 1 ? kColumnChunk : (is_vectorised ? kVectorRowChunk : kScalarRowChunk);
+    chunk_ = inner_ > 1 ? kColumnChunk : reducer_.row_chunk;
     nanos_per_element_ = is_vectorised ? 4 * kNanosPerByte : kNanosPerScalar;
     needs_.nanos = NanosOfPass(length_);
     for (int64_t length = length_; length > chunk_;) {
@@ -117,7 +116,7 @@ Reducer FindReducer(Primitive combine, DType dtype) {
   return VisitReduction(combine, dtype, [](auto reduction, auto tag) {
     using Combine = decltype(reduction);
     using T = TypeOf<decltype(tag)>;
-    return Reducer{ReduceRows<Combine, T>, ReduceColumns<Combine, T>};
+    return Reducer{ReduceRows<Combine, T>, ReduceColumns<Combine, T>, kScalarRowChunk};
   });
 }
 

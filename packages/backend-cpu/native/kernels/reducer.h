@@ -13,6 +13,8 @@ struct Reducer {
   void (*rows)(void* out, const void* x, int64_t count, int64_t length);
   // out[i] combines x[j * stride + i] over j < length, for i < count.
   void (*columns)(void* out, const void* x, int64_t count, int64_t length, int64_t stride);
+  // The longest row that it sums accurately.
+  int64_t row_chunk;
 };
 
 // Throws unless `combine` is a reduction and `dtype` is real.

@@ -70,7 +70,7 @@ using WindowFunction = void (*)(const WindowGeometry& geometry, const WindowRun&
                                 const void* b);
 
 enum class WindowResult {
-  // Shaped as the output: each run writes its own pixels.
+  // Each run writes pixels of its own.
   kPerWindow,
   // Shaped as the image, or as the filter: it starts as zeros, and each run adds to it.
   kAddedToImage,

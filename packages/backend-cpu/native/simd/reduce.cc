@@ -69,7 +69,7 @@ void ReduceColumns(void* out, const void* x, int64_t count, int64_t length, int6
 }
 
 template <class Combine>
-constexpr Reducer kReducer = {ReduceRows<Combine>, ReduceColumns<Combine>};
+constexpr Reducer kReducer = {ReduceRows<Combine>, ReduceColumns<Combine>, 256 * kLanes};
 
 }  // namespace
 

@@ -29,10 +29,46 @@ HWY_INLINE void AddTo(D d, float* sums, hn::Vec<D> addend) {
   hn::StoreU(hn::Add(hn::LoadU(d, sums), addend), d, sums);
 }
 
-template <class Combine, class D>
-HWY_INLINE hn::Vec<D> CombineTaps(D d, const float* x, const WindowRun& run) {
-  auto total = hn::Set(d, Combine::kIdentity);
-  for (int64_t t = 0; t < run.tap_count; t++) total = Combine::Apply(total, hn::LoadU(d, x + run.taps[t].input));
+// The offsets of a run's taps. With a count that is known here, they stay in registers and their loops unroll.
+template <int64_t kCount>
+class FixedTaps {
+ public:
+  HWY_INLINE explicit FixedTaps(const WindowRun& run) {
+    for (int64_t t = 0; t < kCount; t++) offsets_[t] = run.taps[t].input;
+  }
+  static constexpr int64_t size() { return kCount; }
+  HWY_INLINE int64_t operator[](int64_t t) const { return offsets_[t]; }
+
+ private:
+  int64_t offsets_[kCount];
+};
+
+class AnyTaps {
+ public:
+  HWY_INLINE explicit AnyTaps(const WindowRun& run) : taps_(run.taps), count_(run.tap_count) {}
+  HWY_INLINE int64_t size() const { return count_; }
+  HWY_INLINE int64_t operator[](int64_t t) const { return taps_[t].input; }
+
+ private:
+  const Tap* taps_;
+  int64_t count_;
+};
+
+// As ForEachWindow, and passes the taps too. Nearly all pools are 2 × 2 or 3 × 3.
+template <class Body>
+HWY_INLINE void ForEachPool(int64_t channels, const WindowRun& run, const Body& body) {
+  const auto with = [&](const auto taps) HWY_ATTR {
+    ForEachWindow(channels, run, [&](auto d, int64_t input, int64_t output) HWY_ATTR { body(d, taps, input, output); });
+  };
+  if (run.tap_count == 4) return with(FixedTaps<4>(run));
+  if (run.tap_count == 9) return with(FixedTaps<9>(run));
+  with(AnyTaps(run));
+}
+
+template <class Combine, class D, class Taps>
+HWY_INLINE hn::Vec<D> CombineTaps(D d, const float* x, const Taps& taps) {
+  auto total = taps.size() == 0 ? hn::Set(d, Combine::kIdentity) : hn::LoadU(d, x + taps[0]);
+  for (int64_t t = 1; t < taps.size(); t++) total = Combine::Apply(total, hn::LoadU(d, x + taps[t]));
   return total;
 }
 
@@ -40,23 +76,25 @@ HWY_INLINE hn::Vec<D> CombineTaps(D d, const float* x, const WindowRun& run) {
 
 void MaxPool(const WindowGeometry& geometry, const WindowRun& shared, void* y, const void* x, const void* /*b*/) {
   const WindowRun run = shared;
-  ForEachWindow(geometry.input_channels, run, [&](auto d, int64_t input, int64_t output) HWY_ATTR {
-    hn::StoreU(CombineTaps<Maximum>(d, static_cast<const float*>(x) + input, run), d, static_cast<float*>(y) + output);
+  ForEachPool(geometry.input_channels, run, [=](auto d, const auto& taps, int64_t input, int64_t output) HWY_ATTR {
+    hn::StoreU(CombineTaps<Maximum>(d, static_cast<const float*>(x) + input, taps), d, static_cast<float*>(y) + output);
   });
 }
 
+template <bool kAdds>
 void MaxPoolGrad(const WindowGeometry& geometry, const WindowRun& shared, void* dx, const void* x, const void* dy) {
   const WindowRun run = shared;
-  ForEachWindow(geometry.input_channels, run, [&](auto d, int64_t input, int64_t output) HWY_ATTR {
+  ForEachPool(geometry.input_channels, run, [=](auto d, const auto& taps, int64_t input, int64_t output) HWY_ATTR {
     const float* window = static_cast<const float*>(x) + input;
-    const auto maximum = CombineTaps<Maximum>(d, window, run);
+    const auto maximum = CombineTaps<Maximum>(d, window, taps);
     // The first winner takes the gradient, and leaves zero for any that tie with it.
     auto unclaimed = hn::LoadU(d, static_cast<const float*>(dy) + output);
-    for (int64_t t = 0; t < run.tap_count; t++) {
-      const int64_t at = run.taps[t].input;
-      const auto value = hn::LoadU(d, window + at);
+    for (int64_t t = 0; t < taps.size(); t++) {
+      const auto value = hn::LoadU(d, window + taps[t]);
       const auto wins = hn::Or(hn::Eq(value, maximum), hn::IsNaN(value));
-      AddTo(d, static_cast<float*>(dx) + input + at, hn::IfThenElseZero(wins, unclaimed));
+      const auto share = hn::IfThenElseZero(wins, unclaimed);
+      float* sum = static_cast<float*>(dx) + input + taps[t];
+      hn::StoreU(kAdds ? hn::Add(hn::LoadU(d, sum), share) : share, d, sum);
       unclaimed = hn::IfThenZeroElse(wins, unclaimed);
     }
   });
@@ -65,8 +103,8 @@ void MaxPoolGrad(const WindowGeometry& geometry, const WindowRun& shared, void* 
 void AvgPool(const WindowGeometry& geometry, const WindowRun& shared, void* y, const void* x, const void* /*b*/) {
   const WindowRun run = shared;
   const auto count = static_cast<float>(run.tap_count);
-  ForEachWindow(geometry.input_channels, run, [&](auto d, int64_t input, int64_t output) HWY_ATTR {
-    const auto sum = CombineTaps<Sum>(d, static_cast<const float*>(x) + input, run);
+  ForEachPool(geometry.input_channels, run, [=](auto d, const auto& taps, int64_t input, int64_t output) HWY_ATTR {
+    const auto sum = CombineTaps<Sum>(d, static_cast<const float*>(x) + input, taps);
     hn::StoreU(hn::Div(sum, hn::Set(d, count)), d, static_cast<float*>(y) + output);
   });
 }
@@ -150,12 +188,16 @@ void DepthwiseFilterGrad(const WindowGeometry& geometry, const WindowRun& shared
 
 }  // namespace
 
+WindowFunction TiledMaxPoolGradOf() {
+  return MaxPoolGrad<false>;
+}
+
 WindowFunction WindowOf(Primitive primitive) {
   switch (primitive) {
     case Primitive::kMaxPool:
       return MaxPool;
     case Primitive::kMaxPoolGrad:
-      return MaxPoolGrad;
+      return MaxPoolGrad<true>;
     case Primitive::kAvgPool:
       return AvgPool;
     case Primitive::kAvgPoolGrad:
@@ -178,6 +220,11 @@ HWY_AFTER_NAMESPACE();
 namespace haft::simd {
 
 HWY_EXPORT(WindowOf);
+HWY_EXPORT(TiledMaxPoolGradOf);
+
+WindowFunction FindTiledMaxPoolGrad() {
+  return HWY_DYNAMIC_DISPATCH(TiledMaxPoolGradOf)();
+}
 
 WindowFunction FindChannelwiseWindow(Primitive primitive) {
   return HWY_DYNAMIC_DISPATCH(WindowOf)(primitive);

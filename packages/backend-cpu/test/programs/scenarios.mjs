@@ -84,6 +84,8 @@ const SCENARIOS = {
     return results.read().flatMap(numbersOf);
   },
 
+  instructionSet: () => [cpuInfo().instructionSet, SCENARIOS.multiply()],
+
   multiplyForever() {
     const { run } = prepare([floats([600, 600])], (p, x) => [p.matmul(x, x)]);
     parentPort?.postMessage('started');
