@@ -8,7 +8,6 @@ import {
   attr,
   defineOp,
   FLOATS,
-  freeDims,
   invalidArgument,
   type Lowering,
   mergeDim,
@@ -17,10 +16,8 @@ import {
   type OpDef,
   type Operand,
   productOf,
-  requireRank,
-  shapeFrom,
 } from '../define/index.js';
-import { ImageLayout, placeWindow, type WindowAttrs } from './window.js';
+import { ImageLayout, placeWindow, sizesOfRank, volumeAttrs, type WindowAttrs, withRank } from './window.js';
 
 /** A kind of convolution: its three ops, and what sets it apart. */
 interface ConvKind {
@@ -73,17 +70,6 @@ function geometry(kind: ConvKind, image: Dims, filter: Dims, given: Readonly<Rec
   };
 }
 
-function withRank(operand: Operand<PartialShape>, rank: number): Dims {
-  requireRank(operand, rank);
-  return operand.shape ?? freeDims(rank);
-}
-
-function sizesOfRank(sizes: Operand<PartialShape>, rank: number): Dims {
-  const shape = shapeFrom(sizes) ?? freeDims(rank);
-  mergeDim(shape.length, rank, `the length of ${sizes.name} and the rank`);
-  return shape;
-}
-
 function checkGradientShape(kind: ConvKind, { output }: Geometry, dy: Operand<PartialShape>): void {
   mergeDims(output, withRank(dy, kind.rank), `the shapes of the convolution's output and of ${dy.name}`);
 }
@@ -121,12 +107,12 @@ function forwardOp(kind: ConvKind): OpDef {
   });
 }
 
-function inputGradientOp(kind: ConvKind): OpDef {
+function inputGradientOp(kind: ConvKind, sizesType: 'int32' | 'Tshape' = 'int32'): OpDef {
   const { names, rank } = kind;
   return defineOp(names.input, {
-    inputs: { input_sizes: 'int32', filter: 'T', out_backprop: 'T' },
+    inputs: { input_sizes: sizesType, filter: 'T', out_backprop: 'T' },
     outputs: { output: 'T' },
-    attrs: kind.attrs,
+    attrs: sizesType === 'int32' ? kind.attrs : { ...kind.attrs, Tshape: attr.index('int32') },
     partialShapes({ input_sizes, filter, out_backprop }, attrs) {
       const image = sizesOfRank(input_sizes, rank);
       checkGradientShape(kind, geometry(kind, image, withRank(filter, rank), attrs), out_backprop);
@@ -199,3 +185,13 @@ const depthwise: ConvKind = {
 export const DepthwiseConv2dNative = forwardOp(depthwise);
 export const DepthwiseConv2dNativeBackpropInput = inputGradientOp(depthwise);
 export const DepthwiseConv2dNativeBackpropFilter = filterGradientOp(depthwise);
+
+const volume: ConvKind = {
+  names: { forward: 'Conv3D', input: 'Conv3DBackpropInputV2', filter: 'Conv3DBackpropFilterV2' },
+  rank: 5,
+  attrs: { T: attr.type(FLOATS), ...volumeAttrs, dilations: attr.ints([1, 1, 1, 1, 1]) },
+};
+
+export const Conv3D = forwardOp(volume);
+export const Conv3DBackpropInputV2 = inputGradientOp(volume, 'Tshape');
+export const Conv3DBackpropFilterV2 = filterGradientOp(volume);

@@ -1,13 +1,17 @@
 // Matrix products.
 
-import type { Dims } from '@haft/core';
+import type { Dims, DType } from '@haft/core';
+import { isHalf } from '@haft/core/internal';
 import {
+  type AttrSpecs,
   attr,
   broadcastDims,
   defineOp,
   type Handle,
   invalidArgument,
+  mergeDims,
   NUMBERS,
+  type OpDef,
   type Operand,
   requireMinRank,
   requireRank,
@@ -65,32 +69,53 @@ export const MatMul = defineOp('MatMul', {
   },
 });
 
+interface BatchProductKind {
+  /** The attributes that hold the dtypes of `x`, `y` and the output. */
+  readonly types: readonly [string, string, string];
+  readonly broadcasts: boolean;
+}
+
 /** The flags take the adjoint: they transpose and conjugate. */
-export const BatchMatMulV2 = defineOp('BatchMatMulV2', {
-  inputs: { x: 'T', y: 'T' },
-  outputs: { output: 'T' },
-  attrs: {
-    T: attr.type(NUMBERS),
-    adj_x: attr.bool(false),
-    adj_y: attr.bool(false),
-    grad_x: attr.bool(false),
-    grad_y: attr.bool(false),
-  },
-  shapes({ x, y }, { adj_x, adj_y }) {
-    requireMinRank(x, 2);
-    requireMinRank(y, 2);
-    return [productShape(x, y, adj_x, adj_y)];
-  },
-  lower: (p, { x, y }, { adj_x, adj_y }) => [p.matmul(adj_x ? p.conj(x) : x, adj_y ? p.conj(y) : y, adj_x, adj_y)],
-  gradient(g, { inputs: { x, y }, attrs, dy }) {
-    const product: Product = (a, b, adj_x, adj_y) => g.op('BatchMatMulV2', [a, b], { adj_x, adj_y });
-    const [byX, byY] = productGradients(product, [x, y, dy], attrs.adj_x, attrs.adj_y);
-    // For a matrix that the whole batch shares, one tall product does the work of a product per item and their sum.
-    const tall = (batch: Handle): Handle => g.reshape(batch, [g.extent(batch, 0, -1), g.dim(batch, -1)]);
-    const byShared = (): Handle => productGradients(product, [tall(x), y, tall(dy)], false, attrs.adj_y)[1]();
-    return {
-      x: () => g.sumTo(byX(), x),
-      y: y.shape?.length === 2 && !attrs.adj_x ? byShared : () => g.sumTo(byY(), y),
-    };
-  },
-});
+function batchProductOp(name: string, { types, broadcasts }: BatchProductKind): OpDef {
+  const typeAttrs: AttrSpecs = Object.fromEntries(types.map((type) => [type, attr.type(NUMBERS)]));
+  return defineOp(name, {
+    inputs: { x: types[0], y: types[1] },
+    outputs: { output: types[2] },
+    attrs: {
+      ...typeAttrs,
+      adj_x: attr.bool(false),
+      adj_y: attr.bool(false),
+      grad_x: attr.bool(false),
+      grad_y: attr.bool(false),
+    },
+    shapes({ x, y }, { adj_x, adj_y }) {
+      requireMinRank(x, 2);
+      requireMinRank(y, 2);
+      if (!broadcasts) mergeDims(x.shape.slice(0, -2), y.shape.slice(0, -2), 'the batch shapes');
+      return [productShape(x, y, adj_x, adj_y)];
+    },
+    lower(p, inputs, attrs) {
+      const { adj_x, adj_y } = attrs;
+      const result = (attrs as Readonly<Record<string, unknown>>)[types[2]] as DType;
+      const [x, y] = [inputs.x, inputs.y].map((each) => p.cast(each, isHalf(result) ? 'float32' : result));
+      return [p.matmul(adj_x ? p.conj(x) : x, adj_y ? p.conj(y) : y, adj_x, adj_y)];
+    },
+    gradient(g, { inputs, attrs, dy }) {
+      const [x, y] = [inputs.x, inputs.y].map((each) => g.cast(each, dy.dtype));
+      const product: Product = (a, b, adj_x, adj_y) => g.op('BatchMatMulV2', [a, b], { adj_x, adj_y });
+      const [byX, byY] = productGradients(product, [x, y, dy], attrs.adj_x, attrs.adj_y);
+      // For a matrix that the whole batch shares, one tall product does the work of a product per item and their sum.
+      const tall = (batch: Handle): Handle => g.reshape(batch, [g.extent(batch, 0, -1), g.dim(batch, -1)]);
+      const byShared = (): Handle => productGradients(product, [tall(x), y, tall(dy)], false, attrs.adj_y)[1]();
+      const isShared = y.shape?.length === 2 && !attrs.adj_x;
+      return {
+        x: () => g.cast(g.sumTo(byX(), x), inputs.x.dtype),
+        y: () => g.cast(isShared ? byShared() : g.sumTo(byY(), y), inputs.y.dtype),
+      };
+    },
+  });
+}
+
+export const BatchMatMul = batchProductOp('BatchMatMul', { types: ['T', 'T', 'T'], broadcasts: false });
+export const BatchMatMulV2 = batchProductOp('BatchMatMulV2', { types: ['T', 'T', 'T'], broadcasts: true });
+export const BatchMatMulV3 = batchProductOp('BatchMatMulV3', { types: ['Ta', 'Tb', 'Tout'], broadcasts: true });

@@ -1,6 +1,7 @@
 // Biases, softmax and cross-entropy.
 
 import {
+  type AttrSpecs,
   attr,
   broadcastDims,
   defineOp,
@@ -12,6 +13,7 @@ import {
   type Node,
   NUMBERS,
   type OpBuilder,
+  type OpDef,
   range,
   requireMinRank,
   requireRank,
@@ -19,31 +21,50 @@ import {
 
 const biasAttrs = { T: attr.type(NUMBERS), data_format: attr.oneOf(['NHWC', 'NCHW'], 'NHWC') };
 
-function channelAxis(format: string, rank: number): number {
-  return format === 'NCHW' ? 1 : rank - 1;
+export function channelAxis(format: string, rank: number): number {
+  return format.startsWith('NC') ? 1 : rank - 1;
 }
 
-export const BiasAdd = defineOp('BiasAdd', {
-  inputs: { value: 'T', bias: 'T' },
-  outputs: { output: 'T' },
-  attrs: biasAttrs,
-  shapes({ value, bias }, { data_format }) {
-    requireMinRank(value, 2);
-    requireRank(bias, 1);
-    const axis = channelAxis(data_format, value.shape.length);
-    return [value.shape.with(axis, mergeDim(value.shape[axis], bias.shape[0], 'the channels and the length of bias'))];
-  },
-  lower(p, { value, bias }, { data_format }) {
-    const channels = channelAxis(data_format, value.shape.length);
-    const spread = value.shape.map((size, axis) => (axis === channels ? size : 1));
-    return [p.add(value, p.reshape(bias, spread))];
-  },
-  gradient: (g, { attrs: { data_format }, dy }) => ({
-    value: dy,
-    bias: () => g.op('BiasAddGrad', [dy], { data_format }),
-  }),
-  gradientIgnoresInputs: true,
-});
+/** A value for each channel, in a shape that broadcasts over `image`. */
+export function perChannel(p: Lowering, values: Node, image: Node, format: string): Node {
+  const channels = channelAxis(format, image.shape.length);
+  return p.reshape(
+    values,
+    image.shape.map((size, axis) => (axis === channels ? size : 1)),
+  );
+}
+
+/** Adds up all of each channel. */
+export function channelSums(p: Lowering, image: Node, format: string): Node {
+  const rank = image.shape.length;
+  return p.sum(image, range(rank).toSpliced(channelAxis(format, rank), 1));
+}
+
+function biasAddOp(name: string, attrs: AttrSpecs): OpDef {
+  const formatOf = ({ data_format }: Readonly<Record<string, unknown>>): string => String(data_format ?? 'NHWC');
+  return defineOp(name, {
+    inputs: { value: 'T', bias: 'T' },
+    outputs: { output: 'T' },
+    attrs,
+    shapes({ value, bias }, given) {
+      requireMinRank(value, 2);
+      requireRank(bias, 1);
+      const axis = channelAxis(formatOf(given), value.shape.length);
+      return [
+        value.shape.with(axis, mergeDim(value.shape[axis], bias.shape[0], 'the channels and the length of bias')),
+      ];
+    },
+    lower: (p, { value, bias }, given) => [p.add(value, perChannel(p, bias, value, formatOf(given)))],
+    gradient: (g, { attrs: given, dy }) => ({
+      value: dy,
+      bias: () => g.op('BiasAddGrad', [dy], { data_format: formatOf(given) }),
+    }),
+    gradientIgnoresInputs: true,
+  });
+}
+
+export const BiasAdd = biasAddOp('BiasAdd', biasAttrs);
+export const BiasAddV1 = biasAddOp('BiasAddV1', { T: biasAttrs.T });
 
 export const BiasAddGrad = defineOp('BiasAddGrad', {
   inputs: { out_backprop: 'T' },
@@ -53,10 +74,7 @@ export const BiasAddGrad = defineOp('BiasAddGrad', {
     requireMinRank(out_backprop, 2);
     return [[out_backprop.shape[channelAxis(data_format, out_backprop.shape.length)]]];
   },
-  lower(p, { out_backprop }, { data_format }) {
-    const rank = out_backprop.shape.length;
-    return [p.sum(out_backprop, range(rank).toSpliced(channelAxis(data_format, rank), 1))];
-  },
+  lower: (p, { out_backprop }, { data_format }) => [channelSums(p, out_backprop, data_format)],
   gradient: (g, { inputs: { out_backprop }, attrs: { data_format }, dy }) => ({
     out_backprop: g.op('BiasAdd', [g.zerosLike(out_backprop), dy], { data_format }),
   }),

@@ -1,128 +1,109 @@
 // Pooling and its gradients. Padding never wins a maximum, and never counts in an average.
 
-import type { PoolParams } from '@haft/compiler/internal';
-import type { Attrs, Dims, PartialShape, Shape } from '@haft/core';
-import { formatShape } from '@haft/core/internal';
+import type { Attrs, Dims, PartialShape } from '@haft/core';
 import {
   type AttrSpecs,
+  allInts,
   attr,
   defineOp,
   FLOATS,
   freeDims,
-  invalidArgument,
+  type Handle,
   type Lowering,
-  mergeDim,
   mergeDims,
   type Node,
   type OpDef,
   type Operand,
   REALS,
   requireRank,
-  shapeFrom,
 } from '../define/index.js';
-import { ImageLayout, placeWindow, type WindowAttrs } from './window.js';
-
-type PoolPrimitive = 'maxPool' | 'maxPoolGrad' | 'maxPoolSelect' | 'avgPool' | 'avgPoolGrad';
+import { Pooling } from './pooling.js';
+import { sizesOfRank, volumeAttrs, withRank } from './window.js';
 
 interface PoolKind {
   /** The forward op. The others add `Grad` and `GradGrad` to its name. */
   readonly name: string;
+  /** These take `ksize` and `strides` as inputs rather than attributes, and their names end in `V2`. */
+  readonly isV2?: boolean;
   readonly rank: number;
   readonly attrs: AttrSpecs;
 }
 
-/** A pooling window laid over an image. */
-class Pooling {
-  /** In the op's own layout. */
-  readonly output: Dims;
-  readonly #layout: ImageLayout;
-  readonly #params: PoolParams;
-  /** A window across the channels treats them as a third spatial axis, over a single channel. */
-  readonly #spansChannels: boolean;
+type ByName<T> = Readonly<Record<string, T>>;
 
-  constructor(rank: number, image: Dims, given: Readonly<Record<string, unknown>>) {
-    const attrs = given as unknown as WindowAttrs & { readonly ksize: readonly number[] };
-    const layout = new ImageLayout(rank, attrs.data_format);
-    const wholeWindow = layout.perAxis('ksize', attrs.ksize);
-    const wholeStrides = layout.perAxis('strides', attrs.strides);
-    this.#spansChannels = rank === 4 && (wholeWindow[3] !== 1 || wholeStrides[3] !== 1) && wholeWindow[0] === 1;
-    const window = this.#spansChannels ? wholeWindow.slice(1) : layout.spatial('ksize', attrs.ksize);
-    const strides = this.#spansChannels ? wholeStrides.slice(1) : layout.spatial('strides', attrs.strides);
-    if (wholeStrides[0] !== 1)
-      throw invalidArgument(`strides must be 1 for the batch, but is ${formatShape(attrs.strides)}.`);
-    const padding = layout.fixedPadding(attrs);
-    if (padding?.some((amounts, axis) => Math.max(...amounts) >= window[axis])) {
-      throw invalidArgument(
-        `the padding ${formatShape(padding.flat())} must be less than the window ${formatShape(window)}.`,
-      );
-    }
-    const sizes = layout.toLast(image);
-    const placed = placeWindow(sizes.slice(1, window.length + 1), window, strides, padding && [...padding, [0, 0]]);
-    this.#layout = layout;
-    this.#params = { window, strides, padBefore: placed.padBefore };
-    this.output = layout.fromLast([sizes[0], ...placed.sizes, ...sizes.slice(window.length + 1)]);
-  }
-
-  lower(p: Lowering, primitive: PoolPrimitive, images: readonly Node[], shape: Shape): Node {
-    const { dtype } = images[0];
-    if (shape.includes(0) || images.some((image) => image.shape.includes(0))) return p.zeros(shape, dtype);
-    const extended = (sizes: Shape): Shape => (this.#spansChannels ? [...sizes, 1] : sizes);
-    const operands = images
-      .map((image) => this.#layout.imageToLast(p, image))
-      .map((x) => p.reshape(x, extended(x.shape)));
-    const sizes = this.#layout.toLast(shape);
-    const pooled = p.emit(primitive, this.#params, operands, { dtype, shape: extended(sizes) });
-    return this.#layout.imageFromLast(p, p.reshape(pooled, sizes));
-  }
+function opName({ name, isV2 }: PoolKind, suffix = ''): string {
+  return name + suffix + (isV2 ? 'V2' : '');
 }
 
-function imageDims({ rank }: PoolKind, operand: Operand<PartialShape>): Dims {
-  requireRank(operand, rank);
-  return operand.shape ?? freeDims(rank);
+function windowInputs({ isV2 }: PoolKind): ByName<string> {
+  return isV2 ? { ksize: 'int32', strides: 'int32' } : {};
+}
+
+function windowHandles({ isV2 }: PoolKind, { ksize, strides }: ByName<Handle>): Handle[] {
+  return isV2 ? [ksize, strides] : [];
+}
+
+function pooledDims(kind: PoolKind, image: Dims, inputs: ByName<Operand<PartialShape>>, attrs: ByName<unknown>): Dims {
+  if (!kind.isV2) return new Pooling(kind.rank, image, attrs).output;
+  const [ksize, strides] = [inputs.ksize, inputs.strides].map((operand) => {
+    requireRank(operand, 1);
+    return allInts(operand);
+  });
+  return ksize && strides ? new Pooling(kind.rank, image, { ...attrs, ksize, strides }).output : freeDims(kind.rank);
+}
+
+function poolingOf(p: Lowering, kind: PoolKind, image: Node, inputs: ByName<Node>, attrs: ByName<unknown>): Pooling {
+  const window = kind.isV2 ? { ksize: p.ints(inputs.ksize), strides: p.ints(inputs.strides) } : {};
+  return new Pooling(kind.rank, image.shape, { ...attrs, ...window });
 }
 
 function requireShape(kind: PoolKind, operand: Operand<PartialShape>, expected: Dims): void {
-  mergeDims(imageDims(kind, operand), expected, `the shape of ${operand.name} and the one that pooling implies`);
+  mergeDims(withRank(operand, kind.rank), expected, `the shape of ${operand.name} and the one that pooling implies`);
 }
 
 function maxPoolOp(kind: PoolKind): OpDef {
-  return defineOp(kind.name, {
-    inputs: { input: 'T' },
+  return defineOp<ByName<string>, AttrSpecs>(opName(kind), {
+    inputs: { input: 'T', ...windowInputs(kind) },
     outputs: { output: 'T' },
     attrs: kind.attrs,
-    partialShapes: ({ input }, attrs) => [new Pooling(kind.rank, imageDims(kind, input), attrs).output],
-    lower: (p, { input }, attrs, [shape]) => [
-      new Pooling(kind.rank, input.shape, attrs).lower(p, 'maxPool', [input], shape),
+    partialShapes: (inputs, attrs) => [pooledDims(kind, withRank(inputs.input, kind.rank), inputs, attrs)],
+    lower: (p, inputs, attrs, [shape]) => [
+      poolingOf(p, kind, inputs.input, inputs, attrs).lower(p, 'maxPool', [inputs.input], shape),
     ],
-    gradient: (g, { inputs: { input }, attrs, y, dy }) => ({
-      input: g.op(`${kind.name}Grad`, [input, y, dy], attrs as Attrs),
+    gradient: (g, { inputs, attrs, y, dy }) => ({
+      input: g.op(opName(kind, 'Grad'), [inputs.input, y, dy, ...windowHandles(kind, inputs)], attrs as Attrs),
     }),
   });
 }
 
 /** `Grad` spreads values from the windows to their maxima, and `GradGrad`, its transpose, collects them from there. */
-function maxPoolGradientOp(kind: PoolKind, suffix: 'Grad' | 'GradGrad'): OpDef {
+function maxPoolGradientOp(kind: PoolKind, suffix: 'Grad' | 'GradGrad', imageType: 'T' | 'TInput' = 'T'): OpDef {
   const spreads = suffix === 'Grad';
-  return defineOp(kind.name + suffix, {
-    inputs: { orig_input: 'T', orig_output: 'T', grad: 'T' },
+  return defineOp<ByName<string>, AttrSpecs>(opName(kind, suffix), {
+    inputs: { orig_input: imageType, orig_output: imageType, grad: 'T', ...windowInputs(kind) },
     outputs: { output: 'T' },
-    attrs: kind.attrs,
-    partialShapes({ orig_input, orig_output, grad }, attrs) {
-      const image = imageDims(kind, orig_input);
-      const { output } = new Pooling(kind.rank, image, attrs);
-      requireShape(kind, orig_output, output);
-      requireShape(kind, grad, spreads ? output : image);
+    attrs: { ...kind.attrs, [imageType]: kind.attrs.T },
+    partialShapes(inputs, attrs) {
+      const image = withRank(inputs.orig_input, kind.rank);
+      const output = pooledDims(kind, image, inputs, attrs);
+      requireShape(kind, inputs.orig_output, output);
+      requireShape(kind, inputs.grad, spreads ? output : image);
       return [spreads ? image : output];
     },
-    lower(p, { orig_input, grad }, attrs, [shape]) {
-      const pooling = new Pooling(kind.rank, orig_input.shape, attrs);
-      return [pooling.lower(p, spreads ? 'maxPoolGrad' : 'maxPoolSelect', [orig_input, grad], shape)];
+    lower(p, inputs, attrs, [shape]) {
+      const image = p.cast(inputs.orig_input, inputs.grad.dtype);
+      const pooling = poolingOf(p, kind, image, inputs, attrs);
+      return [pooling.lower(p, spreads ? 'maxPoolGrad' : 'maxPoolSelect', [image, inputs.grad], shape)];
     },
-    gradient: (g, { inputs: { orig_input, orig_output }, attrs, dy }) => ({
-      orig_input: () => g.zerosLike(orig_input),
-      orig_output: () => g.zerosLike(orig_output),
-      grad: () => g.op(kind.name + (spreads ? 'GradGrad' : 'Grad'), [orig_input, orig_output, dy], attrs as Attrs),
-    }),
+    gradient(g, { inputs, attrs, dy }) {
+      const { orig_input, orig_output } = inputs;
+      const operands = [orig_input, orig_output, dy, ...windowHandles(kind, inputs)];
+      return {
+        orig_input: () => g.zerosLike(orig_input),
+        orig_output: () => g.zerosLike(orig_output),
+        grad: () => g.op(opName(kind, spreads ? 'GradGrad' : 'Grad'), operands, attrs as Attrs),
+      };
+    },
   });
 }
 
@@ -131,7 +112,7 @@ function avgPoolOp(kind: PoolKind, input: string): OpDef {
     inputs: { [input]: 'T' },
     outputs: { output: 'T' },
     attrs: kind.attrs,
-    partialShapes: (inputs, attrs) => [new Pooling(kind.rank, imageDims(kind, inputs[input]), attrs).output],
+    partialShapes: (inputs, attrs) => [new Pooling(kind.rank, withRank(inputs[input], kind.rank), attrs).output],
     lower: (p, { [input]: x }, attrs, [shape]) => [
       new Pooling(kind.rank, x.shape, attrs).lower(p, 'avgPool', [x], shape),
     ],
@@ -147,8 +128,7 @@ function avgPoolGradientOp(kind: PoolKind): OpDef {
     outputs: { output: 'T' },
     attrs: kind.attrs,
     partialShapes({ orig_input_shape, grad }, attrs) {
-      const image = shapeFrom(orig_input_shape) ?? freeDims(kind.rank);
-      mergeDim(image.length, kind.rank, 'the length of orig_input_shape and the rank');
+      const image = sizesOfRank(orig_input_shape, kind.rank);
       requireShape(kind, grad, new Pooling(kind.rank, image, attrs).output);
       return [image];
     },
@@ -185,3 +165,28 @@ const average: PoolKind = {
 
 export const AvgPool = avgPoolOp(average, 'value');
 export const AvgPoolGrad = avgPoolGradientOp(average);
+
+const maxV2: PoolKind = {
+  ...max,
+  isV2: true,
+  attrs: { T: max.attrs.T, padding: average.attrs.padding, data_format: planarAttrs.data_format },
+};
+
+export const MaxPoolV2 = maxPoolOp(maxV2);
+export const MaxPoolGradV2 = maxPoolGradientOp(maxV2, 'Grad');
+export const MaxPoolGradGradV2 = maxPoolGradientOp(maxV2, 'GradGrad');
+
+const max3D: PoolKind = {
+  name: 'MaxPool3D',
+  rank: 5,
+  attrs: { T: attr.type(FLOATS), ksize: attr.ints(), ...volumeAttrs },
+};
+
+export const MaxPool3D = maxPoolOp(max3D);
+export const MaxPool3DGrad = maxPoolGradientOp(max3D, 'Grad', 'TInput');
+export const MaxPool3DGradGrad = maxPoolGradientOp(max3D, 'GradGrad');
+
+const average3D: PoolKind = { ...max3D, name: 'AvgPool3D' };
+
+export const AvgPool3D = avgPoolOp(average3D, 'input');
+export const AvgPool3DGrad = avgPoolGradientOp(average3D);

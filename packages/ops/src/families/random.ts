@@ -1,34 +1,40 @@
-// Random numbers from Philox, with the same bits as TensorFlow's for the same key and counter.
+// Random numbers from Philox, with the same bits as TensorFlow's for the same key and counter, or the same seed.
 
-import type { DType, PartialShape, Shape } from '@haft/core';
-import { dtypeSize, elementCount, unimplemented } from '@haft/core/internal';
+import type { Dims, DType, ImmediateExecutionTensorHandle, PartialShape } from '@haft/core';
+import { elementCount, unimplemented } from '@haft/core/internal';
 import {
+  type AttrSpec,
+  type AttrSpecs,
   attr,
   defineOp,
   FLOATS,
+  invalidArgument,
   type Lowering,
   mergeDims,
   type Node,
   type OpDef,
   type Operand,
+  REALS,
+  range,
   requireRank,
   shapeFrom,
   singleInt,
 } from '../define/index.js';
+import { OpBuilder } from '../gradients/op-builder.js';
+import { categorical, type Distribution, normal, truncatedNormal, uniform, uniformIntegers } from './distributions.js';
+import {
+  AUTO_SELECT,
+  advanced,
+  COUNTERS_PER_NUMBER,
+  PHILOX,
+  type Stream,
+  streamFromSeed,
+  unsignedBits,
+} from './philox.js';
 
-const PHILOX = 1;
-const AUTO_SELECT = 3;
-/** The fixed key under which seeds are mixed. */
-const SEED_MIXING_KEY = 0x02461e29_3ec8f720n;
-/** How far a generator's counter moves for each number drawn, which is more than any distribution uses. */
-const COUNTERS_PER_NUMBER = 256;
+type ByName<T> = Readonly<Record<string, T>>;
 
-const streamInputs = { shape: 'Tshape', key: 'uint64', counter: 'uint64', alg: 'int32' } as const;
-
-interface Stream<T> {
-  readonly key: T;
-  readonly counter: T;
-}
+const WORD_INTEGERS: readonly DType[] = ['int32', 'int64', 'uint32', 'uint64'];
 
 function requirePhilox(alg: Operand): void {
   const id = singleInt(alg) ?? PHILOX;
@@ -36,98 +42,164 @@ function requirePhilox(alg: Operand): void {
     throw unimplemented(`alg is ${id}, but only Philox (${PHILOX}) is supported.`);
 }
 
-function streamShape({ shape, key, counter, alg }: Record<keyof typeof streamInputs, Operand>): PartialShape {
-  mergeDims(key.shape, [1], 'the shape of key and the one required');
-  mergeDims(counter.shape, [2], 'the shape of counter and the one required');
-  requirePhilox(alg);
-  return shapeFrom(shape);
+/** How a generation of ops is told its shape and its stream. */
+interface Source {
+  readonly inputs: ByName<string>;
+  readonly attrs: AttrSpecs;
+  check(inputs: ByName<Operand>): void;
+  stream(p: Lowering, inputs: ByName<Node>): Stream;
 }
 
-/** The first `count` 32-bit words of the stream. */
-function words(p: Lowering, { key, counter }: Stream<Node>, count: number): Node {
-  const rows = Math.ceil(count / 4);
-  const bits = p.emit('philox', {}, [key, counter], { dtype: 'uint32', shape: [rows, 4] });
-  return p.sliceAxis(p.reshape(bits, [4 * rows]), 0, 0, count);
+const keyed: Source = {
+  inputs: { shape: 'Tshape', key: 'uint64', counter: 'uint64', alg: 'int32' },
+  attrs: { Tshape: attr.index('int32') },
+  check({ key, counter, alg }) {
+    mergeDims(key.shape, [1], 'the shape of key and the one required');
+    mergeDims(counter.shape, [2], 'the shape of counter and the one required');
+    requirePhilox(alg);
+  },
+  stream: (_, { key, counter }) => ({ key, counter }),
+};
+
+const seeded: Source = {
+  inputs: { shape: 'T', seed: 'Tseed' },
+  attrs: { T: attr.index('int32'), Tseed: attr.type(WORD_INTEGERS, 'int64') },
+  check: ({ seed }) => mergeDims(seed.shape, [2], 'the shape of seed and the one required'),
+  stream: (p, { seed }) => streamFromSeed(p, seed),
+};
+
+interface Sampler {
+  readonly dtype: AttrSpec<DType>;
+  /** Scalar inputs that follow those of the source. */
+  readonly bounds?: ByName<string>;
+  draw(p: Lowering, stream: Stream, shape: readonly number[], dtype: DType, inputs: ByName<Node>): Node;
 }
 
-function evenAndOdd(p: Lowering, values: Node): Node[] {
-  return [0, 1].map((start) => p.slice(values, [start], [values.shape[0] / 2], [2]));
-}
-
-/** Numbers in [0, 1), whose fraction bits are the low bits of the stream's words. */
-function uniform(p: Lowering, stream: Stream<Node>, count: number, dtype: DType): Node {
-  if (dtype === 'float64') {
-    const [high, low] = evenAndOdd(p, words(p, stream, 2 * count));
-    const fraction = p.add(p.mul(p.cast(p.and(high, 2 ** 20 - 1), dtype), 2 ** 32), p.cast(low, dtype));
-    return p.mul(fraction, 2 ** -52);
-  }
-  const steps = 2 ** (dtype === 'float32' ? 23 : dtype === 'float16' ? 10 : 7);
-  const fraction = p.and(p.bitcast(words(p, stream, count), 'int32'), steps - 1);
-  return p.mul(p.cast(fraction, 'float32'), 1 / steps);
-}
-
-/** Box and Muller's transform, which turns each pair of uniform numbers into a pair of normal ones. */
-function normal(p: Lowering, stream: Stream<Node>, count: number, dtype: DType): Node {
-  const even = count + (count % 2);
-  const [first, second] = evenAndOdd(p, uniform(p, stream, even, dtype === 'float64' ? dtype : 'float32'));
-  const radius = p.sqrt(p.mul(p.log(p.max(first, 1e-7)), -2));
-  const angle = p.mul(second, 2 * Math.PI);
-  const pairs = p.stack([p.mul(p.unary('sin', angle), radius), p.mul(p.unary('cos', angle), radius)], 1);
-  return p.sliceAxis(p.reshape(pairs, [even]), 0, 0, count);
-}
-
-function floatDistribution(name: string, draw: typeof uniform): OpDef {
+function samplingOp(name: string, source: Source, { dtype, bounds = {}, draw }: Sampler): OpDef {
   return defineOp(name, {
-    inputs: streamInputs,
+    inputs: { ...source.inputs, ...bounds },
     outputs: { output: 'dtype' },
-    attrs: { dtype: attr.type(FLOATS, 'float32'), Tshape: attr.index('int32') },
-    shapes: (inputs) => [streamShape(inputs)],
-    lower: (p, stream, { dtype }, [shape]) => [p.reshape(draw(p, stream, elementCount(shape), dtype), shape)],
+    attrs: { dtype, ...source.attrs },
+    shapes(inputs): PartialShape[] {
+      source.check(inputs);
+      for (const bound of Object.keys(bounds)) requireRank(inputs[bound], 0);
+      return [shapeFrom(inputs.shape)];
+    },
+    lower: (p, inputs, attrs, [shape]) => [draw(p, source.stream(p, inputs), shape, attrs.dtype, inputs)],
     gradient: null,
   });
 }
 
-export const StatelessRandomUniformV2 = floatDistribution('StatelessRandomUniformV2', uniform);
-export const StatelessRandomNormalV2 = floatDistribution('StatelessRandomNormalV2', normal);
-
-function unsignedBits(p: Lowering, stream: Stream<Node>, shape: Shape, dtype: DType): Node {
-  const wordsEach = dtypeSize(dtype) / 4;
-  return p.bitcast(words(p, stream, elementCount(shape) * wordsEach), wordsEach === 1 ? 'uint32' : 'uint64', shape);
+function floats(distribution: Distribution): Sampler {
+  return {
+    dtype: attr.type(FLOATS, 'float32'),
+    draw: (p, stream, shape, dtype) => p.reshape(distribution(p, stream, elementCount(shape), dtype), shape),
+  };
 }
 
-export const StatelessRandomUniformIntV2 = defineOp('StatelessRandomUniformIntV2', {
-  inputs: { ...streamInputs, minval: 'dtype', maxval: 'dtype' },
-  outputs: { output: 'dtype' },
-  attrs: { dtype: attr.type(['int32', 'int64', 'uint32', 'uint64']), Tshape: attr.index('int32') },
+const boundedIntegers: Sampler = {
+  dtype: attr.type(WORD_INTEGERS),
+  bounds: { minval: 'dtype', maxval: 'dtype' },
+  draw: (p, stream, shape, _, { minval, maxval }) => uniformIntegers(p, stream, shape, minval, maxval),
+};
+
+const anyIntegers: Sampler = {
+  dtype: attr.type(WORD_INTEGERS, 'uint64'),
+  draw: (p, stream, shape, dtype) => p.bitcast(unsignedBits(p, stream, shape, dtype), dtype),
+};
+
+export const StatelessRandomUniformV2 = samplingOp('StatelessRandomUniformV2', keyed, floats(uniform));
+export const StatelessRandomNormalV2 = samplingOp('StatelessRandomNormalV2', keyed, floats(normal));
+export const StatelessTruncatedNormalV2 = samplingOp('StatelessTruncatedNormalV2', keyed, floats(truncatedNormal));
+export const StatelessRandomUniformIntV2 = samplingOp('StatelessRandomUniformIntV2', keyed, boundedIntegers);
+export const StatelessRandomUniformFullIntV2 = samplingOp('StatelessRandomUniformFullIntV2', keyed, anyIntegers);
+
+export const StatelessRandomUniform = samplingOp('StatelessRandomUniform', seeded, floats(uniform));
+export const StatelessRandomNormal = samplingOp('StatelessRandomNormal', seeded, floats(normal));
+export const StatelessTruncatedNormal = samplingOp('StatelessTruncatedNormal', seeded, floats(truncatedNormal));
+export const StatelessRandomUniformInt = samplingOp('StatelessRandomUniformInt', seeded, boundedIntegers);
+export const StatelessRandomUniformFullInt = samplingOp('StatelessRandomUniformFullInt', seeded, anyIntegers);
+
+/** The shape of `num_samples` draws for each row of `logits`. */
+export function multinomialDims({ logits, num_samples }: Record<'logits' | 'num_samples', Operand>): Dims {
+  requireRank(logits, 2);
+  requireRank(num_samples, 0);
+  if (logits.shape[1] === 0) throw invalidArgument('logits must have at least one class.');
+  const samples = singleInt(num_samples);
+  if (samples !== null && samples < 0) throw invalidArgument(`num_samples must not be negative, but is ${samples}.`);
+  return [logits.shape[0], samples];
+}
+
+export const StatelessMultinomial = defineOp('StatelessMultinomial', {
+  inputs: { logits: 'T', num_samples: 'int32', seed: 'Tseed' },
+  outputs: { output: 'output_dtype' },
+  attrs: { T: attr.type(REALS), Tseed: attr.index('int64'), output_dtype: attr.index('int64') },
   shapes(inputs) {
-    requireRank(inputs.minval, 0);
-    requireRank(inputs.maxval, 0);
-    return [streamShape(inputs)];
+    seeded.check(inputs);
+    return [multinomialDims(inputs)];
   },
-  lower(p, inputs, { dtype }, [shape]) {
-    const { minval, maxval } = inputs;
-    if (!shape.includes(0)) p.check(p.greaterEqual(minval, maxval), 'minval {} is not below maxval.', minval);
-    const bits = unsignedBits(p, inputs, shape, dtype);
-    const width = p.cast(p.sub(maxval, minval), bits.dtype);
-    return [p.add(minval, p.cast(p.binary('rem', bits, width), dtype))];
-  },
+  lower: (p, { logits, seed }, { output_dtype }, [[, samples]]) => [
+    p.cast(categorical(p, streamFromSeed(p, seed), logits, samples), output_dtype),
+  ],
   gradient: null,
 });
 
-/** Mixes a pair of seeds, so that similar seeds give unrelated streams. */
-export const StatelessRandomGetKeyCounter = defineOp('StatelessRandomGetKeyCounter', {
-  inputs: { seed: 'Tseed' },
-  outputs: { key: 'uint64', counter: 'uint64' },
-  attrs: { Tseed: attr.index('int64') },
-  shapes({ seed }) {
-    mergeDims(seed.shape, [2], 'the shape of seed and the one required');
-    return [[1], [2]];
+/** Shuffles the first axis. Each of Fisher and Yates's swaps depends on the last, so the host makes the order. */
+export const StatelessShuffle = defineOp('StatelessShuffle', {
+  inputs: { value: 'T', key: 'uint64', counter: 'uint64', alg: 'int32' },
+  outputs: { output: 'T' },
+  attrs: { T: attr.type() },
+  shapes(inputs) {
+    keyed.check(inputs);
+    return [inputs.value.shape];
   },
-  lower(p, { seed }) {
-    const stream = { key: p.vector([SEED_MIXING_KEY], 'uint64'), counter: p.cast(seed, 'uint64') };
-    const mixed = unsignedBits(p, stream, [2], 'uint64');
-    return [p.sliceAxis(mixed, 0, 0, 1), p.concat([p.zeros([1], 'uint64'), p.sliceAxis(mixed, 0, 1, 1)], 0)];
+  *run(host, { value, key, counter, alg }) {
+    if (elementCount(value.shape) <= 1) return [value.ref()];
+    const g = new OpBuilder(host.context);
+    try {
+      const order = range(value.shape[0]);
+      const bits = g.op('StatelessRandomUniformFullIntV2', [g.ints([order.length]), key, counter, alg], {
+        dtype: 'uint32',
+      });
+      const picks = (yield bits as ImmediateExecutionTensorHandle).data as Uint32Array;
+      for (const [next, pick] of picks.entries()) {
+        const other = next + (pick % (order.length - next));
+        [order[next], order[other]] = [order[other], order[next]];
+      }
+      return [g.op('GatherV2', [value, g.ints(order), g.size(0)]).ref() as ImmediateExecutionTensorHandle];
+    } finally {
+      g.release();
+    }
   },
+});
+
+function keyCounterOp(name: string, extraOutputs: ByName<string>): OpDef {
+  return defineOp(name, {
+    inputs: { seed: 'Tseed' },
+    outputs: { key: 'uint64', counter: 'uint64', ...extraOutputs },
+    attrs: { Tseed: attr.index('int64') },
+    shapes(inputs) {
+      seeded.check(inputs);
+      return [[1], [2], []];
+    },
+    lower(p, { seed }) {
+      const { key, counter } = streamFromSeed(p, seed);
+      return [key, counter, p.scalar(PHILOX, 'int32')];
+    },
+    gradient: null,
+  });
+}
+
+export const StatelessRandomGetKeyCounter = keyCounterOp('StatelessRandomGetKeyCounter', {});
+export const StatelessRandomGetKeyCounterAlg = keyCounterOp('StatelessRandomGetKeyCounterAlg', { alg: 'int32' });
+
+export const StatelessRandomGetAlg = defineOp('StatelessRandomGetAlg', {
+  inputs: {},
+  outputs: { alg: 'int32' },
+  attrs: {},
+  shapes: () => [[]],
+  integers: () => [PHILOX],
+  lower: (p) => [p.scalar(PHILOX, 'int32')],
   gradient: null,
 });
 
@@ -145,10 +217,9 @@ export const RngReadAndSkip = defineOp('RngReadAndSkip', {
   lower(p, { resource, delta }) {
     const state = p.read(resource, 'int64');
     mergeDims(state.shape, [3], "the shape of the generator's state and the one required");
-    const [low, high, key] = [0, 1, 2].map((index) => p.sliceAxis(p.bitcast(state, 'uint64'), 0, index, 1));
-    const moved = p.add(low, p.mul(delta, COUNTERS_PER_NUMBER));
-    const carried = p.add(high, p.cast(p.less(moved, low), 'uint64'));
-    p.write(resource, p.bitcast(p.concat([moved, carried, key], 0), 'int64'));
+    const unsigned = p.bitcast(state, 'uint64');
+    const counter = advanced(p, unsigned, p.mul(delta, COUNTERS_PER_NUMBER));
+    p.write(resource, p.bitcast(p.concat([...counter, p.sliceAxis(unsigned, 0, 2, 1)], 0), 'int64'));
     return [state];
   },
   gradient: null,

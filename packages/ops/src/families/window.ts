@@ -1,8 +1,40 @@
 // What convolution and pooling share: layouts, padding, and where a sliding window goes.
 
-import type { Dims, Shape } from '@haft/core';
+import type { Dims, PartialShape, Shape } from '@haft/core';
 import { formatShape } from '@haft/core/internal';
-import { type Dim, invalidArgument, type Lowering, type Node, range } from '../define/index.js';
+import {
+  attr,
+  type Dim,
+  freeDims,
+  invalidArgument,
+  type Lowering,
+  mergeDim,
+  type Node,
+  type Operand,
+  range,
+  requireRank,
+  shapeFrom,
+} from '../define/index.js';
+
+/** What every window over a volume is given. */
+export const volumeAttrs = {
+  strides: attr.ints(),
+  padding: attr.oneOf(['SAME', 'VALID']),
+  data_format: attr.oneOf(['NDHWC', 'NCDHW'], 'NDHWC'),
+};
+
+/** The sizes of an operand that must be of `rank`, which are all free if its rank is unknown. */
+export function withRank(operand: Operand<PartialShape>, rank: number): Dims {
+  requireRank(operand, rank);
+  return operand.shape ?? freeDims(rank);
+}
+
+/** The `rank` sizes that an integer vector spells. */
+export function sizesOfRank(sizes: Operand<PartialShape>, rank: number): Dims {
+  const shape = shapeFrom(sizes) ?? freeDims(rank);
+  mergeDim(shape.length, rank, `the length of ${sizes.name} and the one required`);
+  return shape;
+}
 
 export interface WindowAttrs {
   readonly strides: readonly number[];
