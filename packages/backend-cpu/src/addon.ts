@@ -23,6 +23,10 @@ export interface Addon {
   readonly primitives: readonly string[];
   /** Returns the id of a new buffer. */
   upload(bytes: Uint8Array): number;
+  /** Returns the id of a new buffer, whose bytes are undefined until they are written. */
+  allocate(byteLength: number): number;
+  /** Only for a buffer that is not shared. */
+  write(buffer: number, byteOffset: number, bytes: Uint8Array): void;
   download(buffer: number, bytes: Uint8Array): void;
   /** Returns another id for the same bytes. */
   share(buffer: number): number;

@@ -3,15 +3,15 @@
 // A weak reference costs more than a tiny op does, and most buffers are released soon after they are made. So new
 // buffers wait in a nursery, which holds them strongly. Only those still unreleased when it fills get a weak reference.
 
-import type { DeviceBuffer } from '@haft/compiler';
+import type { DeviceBuffer, WritableBuffer } from '@haft/compiler';
 import { failedPrecondition, invalidArgument } from '@haft/core/internal';
-import type { Addon } from './addon.js';
+import { type Addon, toStatusError } from './addon.js';
 
 const NURSERY_LENGTH = 1024;
 const NURSERY_BYTES = 64 * 2 ** 20;
 const RELEASED = -1;
 
-export class CpuBuffer implements DeviceBuffer {
+export class CpuBuffer implements WritableBuffer {
   /** Its place in the nursery, or -1 once it has left. */
   nurseryIndex = -1;
 
@@ -23,6 +23,14 @@ export class CpuBuffer implements DeviceBuffer {
 
   share(): DeviceBuffer {
     return this.heap.adopt(this.heap.addon.share(idOf(this)), this.byteLength);
+  }
+
+  write(byteOffset: number, bytes: Uint8Array): void {
+    try {
+      this.heap.addon.write(idOf(this), byteOffset, bytes);
+    } catch (error) {
+      throw toStatusError(error);
+    }
   }
 
   release(): void {

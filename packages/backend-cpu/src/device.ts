@@ -1,7 +1,7 @@
-import type { Device, DeviceBuffer, Executable, MemoryUsage, Node, Program } from '@haft/compiler';
+import type { Device, DeviceBuffer, Executable, MemoryUsage, Node, Program, WritableBuffer } from '@haft/compiler';
 import { schedule } from '@haft/compiler/internal';
 import type { HostTensor, TensorType } from '@haft/core';
-import { allocateHost, dtypeSize } from '@haft/core/internal';
+import { allocateHost, byteLength, dtypeSize } from '@haft/core/internal';
 import { type Addon, loadAddon, toStatusError } from './addon.js';
 import { Heap, idOf } from './buffer.js';
 import { bytesOfTensor, CpuExecutable } from './executable.js';
@@ -32,6 +32,15 @@ class CpuDevice implements Device {
     const bytes = bytesOfTensor(tensor);
     try {
       return this.#heap.adopt(this.#addon.upload(bytes), bytes.length);
+    } catch (error) {
+      throw toStatusError(error);
+    }
+  }
+
+  allocate(type: TensorType): WritableBuffer {
+    const length = byteLength(type);
+    try {
+      return this.#heap.adopt(this.#addon.allocate(length), length);
     } catch (error) {
       throw toStatusError(error);
     }

@@ -18,6 +18,8 @@ import {
   ImmediateExecutionContext,
   type ImmediateExecutionTensorHandle,
   isa,
+  type TensorType,
+  type Upload,
 } from '@haft/core';
 import { checkHostTensor, localDeviceName } from '@haft/core/internal';
 import { checkArguments, isTrackable, type OpDef, type Steps } from '@haft/ops/internal';
@@ -67,6 +69,17 @@ export class EagerContext extends ImmediateExecutionContext {
     const buffer = homeDevice(this.device, value.dtype).upload(value);
     const kept = isTrackable(value) ? cloneHostTensor(value) : undefined;
     return new EagerTensorHandle(this, new KeyedType(value.dtype, value.shape), buffer, kept);
+  }
+
+  override startUpload(type: TensorType): Upload {
+    // What may be a size or an axis also keeps its value on the host.
+    const buffer = isTrackable(type) ? undefined : homeDevice(this.device, type.dtype).allocate?.(type);
+    if (buffer === undefined) return super.startUpload(type);
+    return {
+      write: (byteOffset, bytes) => buffer.write(byteOffset, bytes),
+      finish: () => new EagerTensorHandle(this, new KeyedType(type.dtype, type.shape), buffer),
+      abandon: () => buffer.release(),
+    };
   }
 
   /** On the same device, the bytes are shared. */

@@ -11,6 +11,11 @@ export interface DeviceBuffer {
   release(): void;
 }
 
+/** A buffer that is still being filled. Every byte is written before it is shared or used, and none after. */
+export interface WritableBuffer extends DeviceBuffer {
+  write(byteOffset: number, bytes: Uint8Array): void;
+}
+
 export interface Executable {
   /**
    * Borrows `inputs` and returns a new reference for each output.
@@ -39,6 +44,8 @@ export interface Device {
   compile(program: Program): Executable;
   /** Copies a value to the device. */
   upload(tensor: HostTensor): DeviceBuffer;
+  /** Room for a value of fixed-size elements that arrives in pieces, so that the host need not hold a whole copy. */
+  allocate?(type: TensorType): WritableBuffer;
   /** Copies a value from the device. */
   download(buffer: DeviceBuffer, type: TensorType): HostTensor;
   memory(): MemoryUsage;

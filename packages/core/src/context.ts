@@ -1,8 +1,9 @@
 import { type Attrs, NO_ATTRS } from './attrs.js';
 import type { AbstractFunction, ValueSpec } from './function.js';
-import type { HostTensor } from './host-tensor.js';
+import { allocateHost, bytesOf, type HostTensor, type NumericData } from './host-tensor.js';
 import { type ContextKind, isImmediateKind, isTracingKind } from './kinds.js';
 import type { AbstractOperation, ImmediateExecutionOperation, TracingOperation } from './operation.js';
+import type { TensorType } from './shape.js';
 import type { AbstractTensorHandle, ImmediateExecutionTensorHandle, TracingTensorHandle } from './tensor-handle.js';
 
 /** Where ops go: to a device, into a trace, or through a tape. */
@@ -47,6 +48,15 @@ export abstract class TracingContext extends AbstractContext {
   abstract finalize(outputs: readonly AbstractTensorHandle[]): AbstractFunction;
 }
 
+/** A value on its way to a device. It ends with one call of either `finish` or `abandon`. */
+export interface Upload {
+  /** Copies little-endian elements. A bool must be 0 or 1. */
+  write(byteOffset: number, bytes: Uint8Array): void;
+  /** Every byte must have been written. */
+  finish(): ImmediateExecutionTensorHandle;
+  abandon(): void;
+}
+
 /** Runs ops on a device. */
 export abstract class ImmediateExecutionContext extends AbstractContext {
   static classof(context: AbstractContext): context is ImmediateExecutionContext {
@@ -62,6 +72,16 @@ export abstract class ImmediateExecutionContext extends AbstractContext {
 
   /** Copies a value to the device. */
   abstract createHandle(value: HostTensor): ImmediateExecutionTensorHandle;
+
+  /** As `createHandle`, for fixed-size elements that arrive in pieces. An override can spare the copy on the host. */
+  startUpload(type: TensorType): Upload {
+    const value = allocateHost(type);
+    return {
+      write: (byteOffset, bytes) => bytesOf(value.data as NumericData).set(bytes, byteOffset),
+      finish: () => this.createHandle(value),
+      abandon: () => {},
+    };
+  }
 
   /** A new handle in this context with the value of `handle`, which may be on any device. */
   abstract copyHandle(handle: ImmediateExecutionTensorHandle): ImmediateExecutionTensorHandle;

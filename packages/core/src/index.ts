@@ -1,5 +1,5 @@
 export type { Attrs, AttrValue, FunctionReference } from './attrs.js';
-export { AbstractContext, ImmediateExecutionContext, TracingContext } from './context.js';
+export { AbstractContext, ImmediateExecutionContext, TracingContext, type Upload } from './context.js';
 export type { DType } from './dtype.js';
 export { AbstractFunction, type ValueSpec } from './function.js';
 export type { HostData, HostTensor } from './host-tensor.js';

@@ -65,6 +65,12 @@ int32_t IdOf(const Napi::Value& value) {
   return id;
 }
 
+int64_t ByteCountOf(const Napi::Value& value) {
+  int64_t count = 0;
+  Require(napi_get_value_int64(value.Env(), value, &count) == napi_ok && count >= 0, "a number of bytes");
+  return count;
+}
+
 Napi::Object OwnerOf(const Napi::Value& value) {
   Require(value.IsObject(), "an object as an owner");
   return value.As<Napi::Object>();
@@ -79,6 +85,22 @@ Storage CopyIn(Environment& environment, const Napi::Value& array) {
 
 Napi::Value Upload(Environment& environment, const Napi::CallbackInfo& info) {
   return Napi::Number::New(info.Env(), environment.buffers.Add(CopyIn(environment, info[0])));
+}
+
+Napi::Value Allocate(Environment& environment, const Napi::CallbackInfo& info) {
+  const int64_t bytes = ByteCountOf(info[0]);
+  Storage storage = environment.Reclaiming([&] { return Storage::Allocate(bytes); });
+  return Napi::Number::New(info.Env(), environment.buffers.Add(std::move(storage)));
+}
+
+Napi::Value Write(Environment& environment, const Napi::CallbackInfo& info) {
+  const Storage& storage = environment.buffers.Get(IdOf(info[0]));
+  const int64_t offset = ByteCountOf(info[1]);
+  const auto bytes = ElementsOf<uint8_t>(info[2], napi_uint8_array);
+  Require(storage.IsSoleReference(), "a buffer that is not shared");
+  Require(static_cast<int64_t>(bytes.count) <= storage.bytes() - offset, "a write to lie inside its buffer");
+  if (bytes.count > 0) std::memcpy(storage.data() + offset, bytes.data, bytes.count);
+  return {};
 }
 
 Napi::Value Download(Environment& environment, const Napi::CallbackInfo& info) {
@@ -225,6 +247,8 @@ Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
   exports.Set("dtypes", ToArray(env, kDTypeNames));
   exports.Set("primitives", ToArray(env, kPrimitiveNames));
   Export<Upload>(exports, "upload", environment);
+  Export<Allocate>(exports, "allocate", environment);
+  Export<Write>(exports, "write", environment);
   Export<Download>(exports, "download", environment);
   Export<Share>(exports, "share", environment);
   Export<Release>(exports, "release", environment);

@@ -25,6 +25,14 @@ export const referenceDevice: Device = {
     const copy = copyOf(tensor);
     return new ReferenceBuffer(copy, openAccount(copy));
   },
+  allocate(type) {
+    const tensor = allocateHost(type);
+    return Object.assign(new ReferenceBuffer(tensor, openAccount(tensor)), {
+      write(this: ReferenceBuffer, byteOffset: number, bytes: Uint8Array): void {
+        bytesOf(ReferenceBuffer.read(this).data as NumericData).set(bytes, byteOffset);
+      },
+    });
+  },
   download: (buffer, type) => copyOf(readAs(buffer, type)),
   memory: memoryInUse,
 };
