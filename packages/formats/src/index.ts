@@ -1,1 +1,8 @@
+export { loadCheckpoint } from './checkpoint/load.js';
+export type { CheckpointObject, CheckpointSlot } from './checkpoint/object-graph.js';
+export { type Checkpoint, openCheckpoint } from './checkpoint/open.js';
+export { saveCheckpoint } from './checkpoint/save.js';
+export type { Named } from './io/named-tensors.js';
 export type { ReadOptions } from './io/read.js';
+export { readNpy, writeNpy } from './npy/npy.js';
+export { type ReadNpzOptions, readNpz, type WriteNpzOptions, writeNpz } from './npy/npz.js';

@@ -1,12 +1,12 @@
 // Reads files that cannot be trusted. Every failure is a StatusError that names the file.
 
 import { constants, type Stats } from 'node:fs';
-import { type FileHandle, open, stat } from 'node:fs/promises';
+import { type FileHandle, open, readdir, stat } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { StatusError } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
 import type { Context } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { checkContext, describe } from '@haft/tensor/internal';
 import { attempt, dataLoss, fileError } from './errors.js';
 
 export interface ReadOptions {
@@ -17,11 +17,19 @@ export interface ReadOptions {
 /** The most that is read into one piece of JavaScript memory. Protocol buffers have the same limit. */
 export const MAX_READ_BYTES = 2 ** 31 - 1;
 
+/** A multiple of every element size, and little enough work between two turns of the event loop. */
+export const CHUNK_BYTES = 2 ** 22;
+
 /** The path that a user gave to the function `op`, as a string. */
 export function toPath(path: string | URL, op: string): string {
   if (typeof path === 'string' && path !== '') return path;
   if (path instanceof URL && path.protocol === 'file:') return fileURLToPath(path);
   throw invalidArgument(`${op}: expected a path or a file: URL, not ${path instanceof URL ? path : describe(path)}.`);
+}
+
+export function contextOf(options: ReadOptions | undefined, op: string): Context | undefined {
+  if (options?.context !== undefined) checkContext(options.context, op);
+  return options?.context;
 }
 
 /** What is at `path`, or undefined if nothing is. */
@@ -33,6 +41,12 @@ export async function statIfPresent(path: string): Promise<Stats | undefined> {
     if (error.code === 'NOT_FOUND') return undefined;
     throw error;
   }
+}
+
+/** The names in a folder, or none if there is no such folder. */
+export async function listFolder(path: string): Promise<string[]> {
+  if (!(await statIfPresent(path))?.isDirectory()) return [];
+  return attempt(`Cannot list ${path}`, () => readdir(path));
 }
 
 /** An open file, in which every range is checked before memory is allocated for it. */
@@ -60,6 +74,15 @@ export class InputFile {
       throw new StatusError('RESOURCE_EXHAUSTED', `Cannot read ${length} bytes of ${this.path}: the limit is 2 GiB.`);
     }
     return attempt(`Cannot read ${this.path}`, () => this.readInto(new Uint8Array(length), offset));
+  }
+
+  /** A range in chunks of `CHUNK_BYTES` and a last one. Each is overwritten by the next. */
+  async *chunks(offset: number, length: number): AsyncGenerator<Uint8Array> {
+    this.checkRange(offset, length);
+    const buffer = new Uint8Array(Math.min(length, CHUNK_BYTES));
+    for (let done = 0; done < length; done += CHUNK_BYTES) {
+      yield await this.readInto(buffer.subarray(0, Math.min(length - done, CHUNK_BYTES)), offset + done);
+    }
   }
 
   /** Fills `target`, and returns it. */

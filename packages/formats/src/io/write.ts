@@ -4,11 +4,16 @@ import { randomBytes } from 'node:crypto';
 import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { attempt } from './errors.js';
+import { CHUNK_BYTES } from './read.js';
 
 /** Each chunk is written before the next is asked for, so a source may reuse its memory. */
 export type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
-const MAX_WRITE_BYTES = 2 ** 30;
+/** Views of `bytes`, small enough for any system call. */
+export function inChunks(bytes: Uint8Array): Uint8Array[] {
+  const length = Math.ceil(bytes.length / CHUNK_BYTES);
+  return Array.from({ length }, (_, i) => bytes.subarray(i * CHUNK_BYTES, (i + 1) * CHUNK_BYTES));
+}
 
 export function temporaryPath(path: string): string {
   return `${path}.${randomBytes(6).toString('hex')}.tmp`;
@@ -16,7 +21,7 @@ export function temporaryPath(path: string): string {
 
 async function append(handle: FileHandle, chunk: Uint8Array): Promise<void> {
   for (let done = 0; done < chunk.length; ) {
-    done += (await handle.write(chunk, done, Math.min(chunk.length - done, MAX_WRITE_BYTES))).bytesWritten;
+    done += (await handle.write(chunk, done, Math.min(chunk.length - done, CHUNK_BYTES))).bytesWritten;
   }
 }
 
@@ -42,9 +47,8 @@ export async function syncFolder(folder: string): Promise<void> {
   await handle?.close();
 }
 
-export function writeAtomically(path: string, chunks: Chunks): Promise<void> {
+export function writeAtomically(path: string, chunks: Chunks, temporary = temporaryPath(path)): Promise<void> {
   return attempt(`Cannot write ${path}`, async () => {
-    const temporary = temporaryPath(path);
     await writeNew(temporary, chunks);
     try {
       await rename(temporary, path);

@@ -1,0 +1,59 @@
+// The tensors that a user gives to be saved or loaded.
+
+import { ImmediateExecutionTensorHandle, isa } from '@haft/core';
+import { failedPrecondition, formatType, invalidArgument, isOpaque } from '@haft/core/internal';
+import { Tensor, Variable } from '@haft/tensor';
+import { describe } from '@haft/tensor/internal';
+
+export type Named<T> = Readonly<Record<string, T>> | ReadonlyMap<string, T>;
+
+const LONE_SURROGATE = /\p{Surrogate}/u;
+
+export function entriesOf<T>(named: Named<T>, op: string): [string, T][] {
+  const isObject = typeof named === 'object' && named !== null;
+  if (!(named instanceof Map) && !(isObject && [Object.prototype, null].includes(Object.getPrototypeOf(named)))) {
+    const example = '{ w } or model.namedVariables()';
+    throw invalidArgument(`${op}: expected an object or a Map of tensors, such as ${example}, not ${describe(named)}.`);
+  }
+  const entries = named instanceof Map ? [...named] : Object.entries(named);
+  for (const [name] of entries) {
+    if (typeof name === 'string' && name !== '' && !name.includes('\0') && !LONE_SURROGATE.test(name)) continue;
+    throw invalidArgument(`${op}: ${describe(name)} cannot be a name, which is text that is not empty and has no NUL.`);
+  }
+  return entries;
+}
+
+/** A reference to the value that a tensor or variable has now. */
+export function hold(tensor: Tensor, subject: string): ImmediateExecutionTensorHandle {
+  if (!(tensor instanceof Tensor)) throw invalidArgument(`${subject} must be a tensor, not ${describe(tensor)}.`);
+  if (tensor.isDisposed) throw failedPrecondition(`${subject} has been disposed.`);
+  if (isOpaque(tensor.dtype)) throw invalidArgument(`${subject} is a ${tensor.dtype}, which has no bytes to save.`);
+  const value = tensor instanceof Variable ? tensor.read() : tensor;
+  try {
+    const { handle } = value;
+    if (!isa(handle, ImmediateExecutionTensorHandle)) {
+      throw failedPrecondition(`${subject} is a traced ${formatType(handle)}, with no value. Save it outside jit.`);
+    }
+    handle.ref();
+    return handle;
+  } finally {
+    if (value !== tensor) value.dispose();
+  }
+}
+
+export type Snapshot = ReadonlyMap<string, ImmediateExecutionTensorHandle>;
+
+/** Takes the values before it returns, without copying, so that the caller may go on to assign or dispose. */
+export async function withSnapshot(
+  tensors: Named<Tensor>,
+  op: string,
+  use: (snapshot: Snapshot) => Promise<void>,
+): Promise<void> {
+  const snapshot = new Map<string, ImmediateExecutionTensorHandle>();
+  try {
+    for (const [name, tensor] of entriesOf(tensors, op)) snapshot.set(name, hold(tensor, `${op}: '${name}'`));
+    await use(snapshot);
+  } finally {
+    for (const handle of snapshot.values()) handle.unref();
+  }
+}
