@@ -2,6 +2,7 @@ import type { DeviceBuffer, Executable } from '@haft/compiler';
 import { compileProgram } from '@haft/compiler/internal';
 import type { HostTensor } from '@haft/core';
 import { VariableResource } from '@haft/core/internal';
+import { lengthToHold } from '@haft/ops/internal';
 import { BoundedCache } from './bounded-cache.js';
 import { hashValue, KeyedType, mix, sameValue } from './keys.js';
 import type { Runtime, RuntimeHandle } from './runtime.js';
@@ -39,11 +40,17 @@ function repeatedResources(inputs: readonly RuntimeHandle[]): readonly number[] 
   return repeats;
 }
 
+function lengthsAt(inputs: readonly RuntimeHandle[], positions: readonly number[]): number[] {
+  return positions.map((position) => lengthToHold(inputs[position].hostValue()));
+}
+
 /** A segment as compiled for inputs of certain types, and for the values of a few of them. */
 export class Plan {
   readonly #types: readonly KeyedType[];
   readonly #keyed: readonly number[];
   readonly #values: readonly HostTensor[];
+  readonly #measured: readonly number[];
+  readonly #lengths: readonly number[];
   /** Absent where there are too few resources to repeat one. */
   readonly #repeats: readonly number[] | undefined;
   readonly #runtime: Runtime;
@@ -56,6 +63,8 @@ export class Plan {
     this.#types = inputs.map(typeKey);
     this.#keyed = keyed;
     this.#values = keyed.map((position) => inputs[position].hostValue());
+    this.#measured = specialized.measured;
+    this.#lengths = lengthsAt(inputs, specialized.measured);
     const resources = inputs.filter((input) => input.dtype === 'resource');
     this.#repeats = resources.length > 1 ? repeatedResources(inputs) : undefined;
     this.#runtime = runtime;
@@ -74,6 +83,7 @@ export class Plan {
     for (let i = 0; i < keyed.length; i++) {
       if (!sameValue(this.#values[i].data, inputs[keyed[i]].hostValue().data)) return false;
     }
+    if (this.#measured.length > 0 && !sameValue(this.#lengths, lengthsAt(inputs, this.#measured))) return false;
     return this.#repeats === undefined || sameValue(this.#repeats, repeatedResources(inputs));
   }
 
@@ -110,6 +120,7 @@ export class Plan {
 export class Segment {
   /** The positions of the inputs whose values some op has asked for. */
   #keyed: readonly number[] = [];
+  #measured: readonly number[] = [];
   readonly #plans = new BoundedCache<Plan>(PLANS_PER_SEGMENT);
   #latest: Plan | undefined;
 
@@ -138,7 +149,7 @@ export class Segment {
     let hash = hashValue(repeatedResources(inputs));
     for (const input of inputs) hash = mix(hash, typeKey(input).hash);
     for (const position of this.#keyed) hash = mix(hash, hashValue(inputs[position].hostValue().data));
-    return hash;
+    return lengthsAt(inputs, this.#measured).reduce(mix, hash);
   }
 
   #compile(inputs: readonly RuntimeHandle[]): Plan | number {
@@ -149,6 +160,7 @@ export class Segment {
         this.#keyed = [...this.#keyed, ...outcome.valuesOf];
         continue;
       }
+      this.#measured = outcome.measured;
       const plan = new Plan(this.runtime, outcome, inputs, this.#keyed);
       this.#plans.set(this.#hash(inputs), plan);
       return plan;

@@ -3,7 +3,7 @@
 import type { Donation, Node, Program } from '@haft/compiler';
 import type { DType, HostTensor, TensorSpec } from '@haft/core';
 import { areCompatible, formatType, invalidArgument, isOpaque, sameShape, VariableResource } from '@haft/core/internal';
-import { isTrackable, Lowering, ValueNeeded } from '@haft/ops/internal';
+import { isTrackable, Lowering, lengthToHold, ValueNeeded } from '@haft/ops/internal';
 import { KeyedType } from './keys.js';
 import type { RuntimeHandle, Step } from './runtime.js';
 
@@ -23,6 +23,8 @@ export interface Specialized {
   readonly program: Program;
   /** For each input of the program. A `resource` there stands for its variable's value. */
   readonly sources: readonly number[];
+  /** Inputs that hold indices, of which the program depends on the largest. */
+  readonly measured: readonly number[];
   /** For each output of the segment: the program's next output, or the input whose object it passes on. */
   readonly outputs: readonly ({ readonly type: KeyedType; readonly value: HostTensor | undefined } | number)[];
   /** The program's remaining outputs are the new values of these variables. */
@@ -51,6 +53,7 @@ export function checkFitsVariable(variable: VariableResource, value: TensorSpec)
 
 class SegmentLowering extends Lowering {
   readonly sources: number[] = [];
+  readonly #measured: number[] = [];
   /** `resource` and `variant` inputs, which are no part of the program. */
   readonly #objects = new Map<Node, number>();
   readonly #variables = new Map<VariableResource, VariableState>();
@@ -72,6 +75,13 @@ class SegmentLowering extends Lowering {
 
   override fixedValue(node: Node): HostTensor | undefined {
     return this.prefersValues && isTrackable(node) ? this.value(node) : super.fixedValue(node);
+  }
+
+  override lengthToHold(indices: Node): number {
+    const source = indices.primitive === 'input' ? this.sources[indices.params.index] : undefined;
+    if (source === undefined || this.handles[source].dtype === 'resource') return super.lengthToHold(indices);
+    this.#measured.push(source);
+    return lengthToHold(this.handles[source].hostValue());
   }
 
   read(resource: Node, dtype?: DType): Node {
@@ -126,6 +136,7 @@ class SegmentLowering extends Lowering {
     return {
       program: this.finish([...computed, ...values], donations),
       sources: this.sources,
+      measured: this.#measured,
       outputs: results.map(describe),
       writes: written.map(({ source }, index) => ({ source, type: typeOf(values[index]) })),
     };

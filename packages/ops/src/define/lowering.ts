@@ -10,6 +10,13 @@ export class ValueNeeded {
   constructor(readonly node: Node) {}
 }
 
+/** One more than the largest index, or 0 if there is none. */
+export function lengthToHold(indices: HostTensor): number {
+  let length = 0;
+  for (const index of indices.data) length = Math.max(length, Number(index) + 1);
+  return length;
+}
+
 /** Turns ops into one Program. A subclass connects it to the variables. */
 export abstract class Lowering extends ProgramBuilder {
   protected readonly evaluator = new ConstantEvaluator();
@@ -42,6 +49,14 @@ export abstract class Lowering extends ProgramBuilder {
 
   int(node: Node): number {
     return this.ints(node)[0];
+  }
+
+  /**
+   * How long an axis must be for all of `indices` to lie on it. Where they are an input of the program, it is compiled
+   * for each such length, not for each value.
+   */
+  lengthToHold(indices: Node): number {
+    return lengthToHold(this.value(indices));
   }
 
   /** Half floats as float32. Other types stay as they are. */
