@@ -5,6 +5,7 @@ import type { Runtime, RuntimeHandle } from './runtime.js';
 
 /** Whether an op runs in TypeScript, rather than as part of a program. */
 export function isHostOp({ def, attrs }: BoundOp): boolean {
+  if (def.compute !== undefined && attrs.T === 'string') return true;
   return def.lower === undefined || (def.run !== undefined && Object.values(attrs).includes('variant'));
 }
 

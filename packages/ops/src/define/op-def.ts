@@ -103,7 +103,10 @@ export interface OpSpec<I extends Args, A extends AttrSpecs> {
   lower?(p: Lowering, inputs: Named<I, Node>, attrs: AttrValues<A>, shapes: readonly Shape[]): readonly Node[];
   /** Hands `lower` half floats as they are, for an op that only moves them. */
   readonly keepsHalves?: boolean;
-  /** In place of `lower`: computes on the host, from values to values. It must not change its inputs. */
+  /**
+   * In place of `lower`: computes on the host, from values to values. It must not change its inputs.
+   * Beside `lower`, it takes the cases in which `T` is `string`.
+   */
   compute?(inputs: Named<I, HostTensor>, attrs: AttrValues<A>): readonly HostTensor[];
   /**
    * In place of `lower`: works on handles, which it borrows, and returns handles that are the caller's.

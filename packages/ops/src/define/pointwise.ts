@@ -43,8 +43,8 @@ interface BinarySpec {
   /** The output's dtype, where it is not the inputs'. */
   readonly result?: DType;
   lower(p: Lowering, x: Node, y: Node): Node;
-  /** By the first input and by the second. */
-  readonly gradient: readonly [PartialGradient, PartialGradient] | null;
+  /** By the first input, unless that has none, and by the second. */
+  readonly gradient?: readonly [PartialGradient | null, PartialGradient] | null;
 }
 
 /** An elementwise function of two tensors that broadcast. */
@@ -59,7 +59,7 @@ export function binaryOp(name: string, spec: BinarySpec): OpDef {
     gradient:
       gradient &&
       ((g, { inputs: { [first]: x, [second]: y }, y: z, dy: dz }) => ({
-        [first]: () => g.sumTo(gradient[0](g, { x, y, z, dz }), x),
+        [first]: () => gradient[0] && g.sumTo(gradient[0](g, { x, y, z, dz }), x),
         [second]: () => g.sumTo(gradient[1](g, { x, y, z, dz }), y),
       })),
   });
