@@ -65,3 +65,10 @@ export const Softplus = unaryOp('Softplus', {
   lower: (p, x) => p.add(p.max(x, 0), p.unary('log1p', p.exp(p.neg(p.abs(x))))),
   gradient: (g, { x, dy }) => g.op('SoftplusGrad', [dy, x]),
 });
+
+export const Softsign = unaryOp('Softsign', {
+  dtypes: FLOATS,
+  names,
+  lower: (p, x) => p.div(x, p.add(p.abs(x), 1)),
+  gradient: (g, { x, dy }) => g.op('SoftsignGrad', [dy, x]),
+});

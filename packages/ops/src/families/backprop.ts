@@ -52,6 +52,8 @@ export const ReciprocalGrad = fromOutput(
   (g, y) => g.mul(y, -2),
 );
 
+export const InvGrad: OpDef = { ...ReciprocalGrad, name: 'InvGrad' };
+
 export const TanhGrad = fromOutput(
   'TanhGrad',
   (p, y, dy) => p.mul(dy, p.sub(1, p.mul(y, y))),
@@ -122,6 +124,16 @@ export const SoftplusGrad = activationGrad('SoftplusGrad', {
   at: 'features',
   lower: (p, gradients, x) => p.mul(gradients, p.unary('logistic', x)),
   curvature: (g, x) => g.mul(g.op('Sigmoid', [x]), g.op('Sigmoid', [g.neg(x)])),
+});
+
+export const SoftsignGrad = activationGrad('SoftsignGrad', {
+  dtypes: FLOATS,
+  at: 'features',
+  lower(p, gradients, x) {
+    const divisor = p.add(p.abs(x), 1);
+    return p.div(gradients, p.mul(divisor, divisor));
+  },
+  curvature: (g, x) => g.mul(g.op('Sign', [x]), -2, g.binary('Pow', g.add(g.op('Abs', [x]), 1), -3)),
 });
 
 export const LeakyReluGrad = defineOp('LeakyReluGrad', {

@@ -6,6 +6,7 @@ import {
   attr,
   DATA,
   defineOp,
+  FLOATS,
   invalidArgument,
   NUMBERS,
   normalizeAxis,
@@ -44,6 +45,16 @@ export const Fill = defineOp('Fill', {
   keepsHalves: true,
   lower: (p, { value }, _, [shape]) => [p.broadcastTo(p.reshape(value, []), shape)],
   gradient: (g, { inputs: { value }, dy }) => ({ value: g.reshapeLike(g.sum(g.reshape(dy, [-1]), [0]), value) }),
+});
+
+/** Zeros, whether or not `init` asks for them. */
+export const Empty = defineOp('Empty', {
+  inputs: { shape: 'int32' },
+  outputs: { output: 'dtype' },
+  attrs: { dtype: attr.type(), init: attr.bool(false) },
+  partialShapes: ({ shape }) => [shapeFrom(shape)],
+  lower: (p, _, { dtype }, [shape]) => [p.zeros(shape, dtype)],
+  gradient: null,
 });
 
 export const ZerosLike = defineOp('ZerosLike', {
@@ -98,6 +109,26 @@ export const Range = defineOp('Range', {
   lower(p, { start, delta }, _, [shape]) {
     const steps = p.cast(p.iota(shape, 0, shape[0] < 2 ** 31 ? 'int32' : 'int64'), start.dtype);
     return [p.add(start, p.mul(steps, delta))];
+  },
+  gradient: null,
+});
+
+/** Both ends are exact. */
+export const LinSpace = defineOp('LinSpace', {
+  inputs: { start: 'T', stop: 'T', num: 'Tidx' },
+  outputs: { output: 'T' },
+  attrs: { T: attr.type(FLOATS), Tidx: attr.index('int32') },
+  partialShapes({ start, stop, num }) {
+    for (const scalar of [start, stop, num]) requireRank(scalar, 0);
+    const count = singleInt(num);
+    if (count !== null && count < 1) throw invalidArgument(`num must be positive, but is ${count}.`);
+    return [[count]];
+  },
+  lower(p, { start, stop }, _, [shape]) {
+    const last = shape[0] - 1;
+    const steps = p.iota(shape, 0, 'int64');
+    const inner = p.add(start, p.mul(p.cast(steps, start.dtype), p.div(p.sub(stop, start), last)));
+    return [p.select(p.equal(steps, 0), start, p.select(p.equal(steps, last), stop, inner))];
   },
   gradient: null,
 });

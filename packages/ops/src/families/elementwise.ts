@@ -12,6 +12,7 @@ import {
   mergeDims,
   type Node,
   NUMBERS,
+  type OpDef,
   REALS,
 } from '../define/index.js';
 import { TensorList } from '../lists/tensor-list.js';
@@ -26,6 +27,28 @@ export const SelectV2 = defineOp('SelectV2', {
   gradient: (g, { inputs: { condition, t, e }, dy }) => ({
     t: () => g.sumTo(g.select(condition, dy, 0), t),
     e: () => g.sumTo(g.select(condition, 0, dy), e),
+  }),
+});
+
+/** The branches have one shape. The condition has it too, or is a scalar, or is a vector that picks whole rows. */
+export const Select = defineOp('Select', {
+  inputs: { condition: 'bool', t: 'T', e: 'T' },
+  outputs: { output: 'T' },
+  attrs: { T: attr.type() },
+  shapes({ condition, t, e }) {
+    const shape = mergeDims(t.shape, e.shape, 'the shapes of t and e');
+    const rank = condition.shape.length;
+    mergeDims(condition.shape, rank <= 1 ? shape.slice(0, rank) : shape, 'the sizes of the condition and the branches');
+    return [shape];
+  },
+  keepsHalves: true,
+  lower(p, { condition, t, e }) {
+    const aligned = t.shape.map((_, axis) => condition.shape[axis] ?? 1);
+    return [p.select(p.reshape(condition, aligned), t, e)];
+  },
+  gradient: (g, { inputs: { condition }, dy }) => ({
+    t: () => g.op('Select', [condition, dy, g.zerosLike(dy)]),
+    e: () => g.op('Select', [condition, g.zerosLike(dy), dy]),
   }),
 });
 
@@ -63,6 +86,12 @@ export const AddN = defineOp('AddN', {
   lower: (p, { inputs }) => [inputs.reduce((sum, term) => p.add(sum, term))],
   gradient: (_, { inputs: { inputs }, dy }) => ({ inputs: inputs.map(() => dy) }),
 });
+
+export const AccumulateNV2: OpDef = {
+  ...AddN,
+  name: 'AccumulateNV2',
+  attrs: { N: attr.count(), T: attr.type(NUMBERS), shape: attr.shape() },
+};
 
 const CASTABLE: readonly DType[] = [...NUMBERS, 'bool'];
 const FRACTION_BITS: Readonly<Partial<Record<DType, number>>> = { bfloat16: 7, float16: 10, float32: 23, float64: 52 };

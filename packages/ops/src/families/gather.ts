@@ -79,3 +79,20 @@ export const GatherV2 = defineOp('GatherV2', {
     params: gatherGradient(g, params, indices, g.axis(axis, params), g.axis(attrs.batch_dims, indices), dy),
   }),
 });
+
+/** `GatherV2` along the first axis. Indices are validated whatever the attribute says. */
+export const Gather = defineOp('Gather', {
+  inputs: { params: 'Tparams', indices: 'Tindices' },
+  outputs: { output: 'Tparams' },
+  attrs: { validate_indices: attr.bool(true), Tparams: attr.type(), Tindices: attr.index() },
+  shapes({ params, indices }) {
+    requireMinRank(params, 1);
+    return [[...indices.shape, ...params.shape.slice(1)]];
+  },
+  keepsHalves: true,
+  lower(p, { params, indices }) {
+    p.checkIndices(indices, params.shape[0]);
+    return [p.gather(params, indices, 0)];
+  },
+  gradient: (g, { inputs: { params, indices }, dy }) => ({ params: gatherGradient(g, params, indices, 0, 0, dy) }),
+});

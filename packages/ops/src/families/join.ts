@@ -21,6 +21,7 @@ import {
   perAxis,
   range,
   requireRank,
+  shapeFrom,
   singleInt,
   sumOf,
 } from '../define/index.js';
@@ -31,28 +32,72 @@ function joinedInts(values: readonly Operand<Dims | null>[]): PartialInts | unde
   return parts.every((part) => part !== undefined) ? parts.flat() : undefined;
 }
 
+function joinedShape(shapes: readonly Dims[], index: number): Dims {
+  const axis = normalizeAxis(index, shapes[0].length);
+  const others = shapes.map((shape): Dims => shape.map((size, each) => (each === axis ? null : size)));
+  const merged = others.reduce((a, b) => mergeDims(a, b, `the sizes beside axis ${axis}`));
+  return merged.with(axis, sumOf(shapes.map((shape) => shape[axis])));
+}
+
+function concatShape(values: readonly Operand[], axis: Operand): Dims {
+  const rank = values[0].shape.length;
+  for (const value of values) requireRank(value, rank);
+  const [shapes, index] = [values.map(({ shape }) => shape), singleInt(axis)];
+  return index === null ? freeDims(rank) : joinedShape(shapes, index);
+}
+
+function concatGradient(g: OpBuilder, values: readonly Handle[], given: Handle, dy: Handle): Handle[] {
+  const axis = g.axis(given, dy);
+  const sizes = g.pack(values.map((value) => g.dim(value, axis)));
+  return g.ops('SplitV', [dy, sizes, g.size(axis)], { num_split: values.length });
+}
+
 export const ConcatV2 = defineOp('ConcatV2', {
   inputs: { values: list('T'), axis: 'Tidx' },
   outputs: { output: 'T' },
   attrs: { N: attr.count(), T: attr.type(), Tidx: attr.index('int32') },
-  shapes({ values, axis: given }) {
-    const rank = values[0].shape.length;
-    for (const value of values) requireRank(value, rank);
-    const index = singleInt(given);
-    if (index === null) return [freeDims(rank)];
-    const axis = normalizeAxis(index, rank);
-    const others = values.map(({ shape }) => shape.with(axis, null) as Dims);
-    const merged = others.reduce((a, b) => mergeDims(a, b, `the sizes beside axis ${axis}`));
-    return [merged.with(axis, sumOf(values.map(({ shape }) => shape[axis])))];
-  },
+  shapes: ({ values, axis }) => [concatShape(values, axis)],
   integers: ({ values }) => (values[0].shape?.length === 1 ? joinedInts(values) : undefined),
   keepsHalves: true,
   lower: (p, { values, axis }, _, [shape]) => [p.concat(values, normalizeAxis(p.int(axis), shape.length))],
-  gradient(g, { inputs: { values, axis: given }, dy }) {
-    const axis = g.axis(given, dy);
-    const sizes = g.pack(values.map((value) => g.dim(value, axis)));
-    return { values: g.ops('SplitV', [dy, sizes, g.size(axis)], { num_split: values.length }) };
+  gradient: (g, { inputs: { values, axis }, dy }) => ({ values: concatGradient(g, values, axis, dy) }),
+});
+
+export const Concat = defineOp('Concat', {
+  inputs: { concat_dim: 'int32', values: list('T') },
+  outputs: { output: 'T' },
+  attrs: { N: attr.count(), T: attr.type() },
+  shapes: ({ concat_dim, values }) => [concatShape(values, concat_dim)],
+  integers: ({ values }) => (values[0].shape?.length === 1 ? joinedInts(values) : undefined),
+  keepsHalves: true,
+  lower: (p, { concat_dim, values }, _, [shape]) => [p.concat(values, normalizeAxis(p.int(concat_dim), shape.length))],
+  gradient: (g, { inputs: { concat_dim, values }, dy }) => ({ values: concatGradient(g, values, concat_dim, dy) }),
+});
+
+/** Where in their concatenation the tensors of these shapes start. */
+export const ConcatOffset = defineOp('ConcatOffset', {
+  inputs: { concat_dim: 'int32', shape: list('shape_type') },
+  outputs: { offset: list('shape_type') },
+  attrs: { N: attr.count(2), shape_type: attr.index('int32') },
+  shapes({ concat_dim, shape: vectors }) {
+    for (const vector of vectors) requireRank(vector, 1);
+    const [shapes, index] = [vectors.map(shapeFrom), singleInt(concat_dim)];
+    if (index !== null && shapes.every((shape) => shape !== null)) joinedShape(shapes, index);
+    return vectors.map((vector) => vector.shape);
   },
+  lower(p, { concat_dim, shape: vectors }, { shape_type }) {
+    const axis = normalizeAxis(p.int(concat_dim), vectors[0].shape[0]);
+    let end = 0;
+    return vectors.map((vector) => {
+      const sizes = p.ints(vector);
+      end += sizes[axis];
+      return p.vector(
+        sizes.map((size, each) => (each === axis ? end - size : 0)),
+        shape_type,
+      );
+    });
+  },
+  gradient: null,
 });
 
 export const Pack = defineOp('Pack', {

@@ -1,6 +1,21 @@
 // Comparisons and boolean logic.
 
-import { attr, binaryOp, broadcastDims, defineOp, NUMBERS, type OpDef, REALS, tryBroadcast } from '../define/index.js';
+import { isComplex, isFloat } from '@haft/core/internal';
+import {
+  attr,
+  binaryOp,
+  broadcastDims,
+  defineOp,
+  FLOATS,
+  type Lowering,
+  mergeDims,
+  type Node,
+  NUMBERS,
+  type OpDef,
+  REALS,
+  tryBroadcast,
+  unaryOp,
+} from '../define/index.js';
 
 function equality(name: string, primitive: 'equal' | 'notEqual'): OpDef {
   return defineOp(name, {
@@ -54,5 +69,25 @@ export const LogicalNot = defineOp('LogicalNot', {
   attrs: {},
   shapes: ({ x }) => [x.shape],
   lower: (p, { x }) => [p.not(x)],
+  gradient: null,
+});
+
+function classifier(name: string, lower: (p: Lowering, x: Node) => Node): OpDef {
+  return unaryOp(name, { dtypes: FLOATS, result: 'bool', lower, gradient: null });
+}
+
+export const IsNan = classifier('IsNan', (p, x) => p.isNan(x));
+export const IsInf = classifier('IsInf', (p, x) => p.equal(p.abs(x), Infinity));
+export const IsFinite = classifier('IsFinite', (p, x) => p.less(p.abs(x), Infinity));
+
+export const ApproximateEqual = defineOp('ApproximateEqual', {
+  inputs: { x: 'T', y: 'T' },
+  outputs: { z: 'bool' },
+  attrs: { T: attr.type(NUMBERS), tolerance: attr.float(1e-5) },
+  shapes: ({ x, y }) => [mergeDims(x.shape, y.shape)],
+  lower(p, { x, y }, { tolerance }) {
+    const distance = isComplex(x.dtype) ? p.abs(p.sub(x, y)) : p.sub(p.max(x, y), p.min(x, y));
+    return [p.less(isFloat(distance.dtype) ? distance : p.cast(distance, 'float64'), tolerance)];
+  },
   gradient: null,
 });

@@ -2,11 +2,12 @@
 
 import type { Reduction } from '@haft/compiler/internal';
 import type { Dims, DType, PartialShape } from '@haft/core';
-import { elementCount, isHalf, isInteger, isUnsigned } from '@haft/core/internal';
+import { elementCount, isComplex, isHalf, isInteger, isUnsigned } from '@haft/core/internal';
 import {
   allInts,
   attr,
   defineOp,
+  FLOATS,
   freeDims,
   type Handle,
   invalidArgument,
@@ -20,6 +21,7 @@ import {
   type Operand,
   productOf,
   REALS,
+  range,
   singleInt,
 } from '../define/index.js';
 
@@ -138,6 +140,26 @@ export const Max = reduction('Max', { dtypes: REALS, lower: 'max', gradient: ext
 export const Min = reduction('Min', { dtypes: REALS, lower: 'min', gradient: extremeGradient });
 export const All = reduction('All', { lower: 'min' });
 export const Any = reduction('Any', { lower: 'max' });
+
+/** That of integers truncates. */
+export const EuclideanNorm = reduction('EuclideanNorm', {
+  dtypes: NUMBERS,
+  lower(p, x, axes) {
+    const wide = isInteger(x.dtype) ? p.cast(x, 'float64') : x;
+    return p.cast(p.sqrt(p.sum(p.real(p.mul(wide, p.conj(wide))), axes)), x.dtype);
+  },
+  gradient: (g, { x, y, dy }) => g.mul(x, g.div(isComplex(dy.dtype) ? g.mul(g.add(dy, g.conj(dy)), 0.5) : dy, y())),
+});
+
+/** Half the sum of the squares. */
+export const L2Loss = defineOp('L2Loss', {
+  inputs: { t: 'T' },
+  outputs: { output: 'T' },
+  attrs: { T: attr.type(FLOATS) },
+  partialShapes: () => [[]],
+  lower: (p, { t }) => [p.mul(p.sum(p.mul(t, t), range(t.shape.length)), 0.5)],
+  gradient: (g, { inputs: { t }, dy }) => ({ t: g.mul(t, dy) }),
+});
 
 /** At a tie, the lower index wins. */
 function argExtreme(name: string, combine: 'max' | 'min'): OpDef {

@@ -1,18 +1,21 @@
 // Ops that read or change a shape.
 
-import type { Dims, PartialShape } from '@haft/core';
-import { elementCount, formatShape, isFullyKnown } from '@haft/core/internal';
+import { type Dims, type PartialShape, StatusError } from '@haft/core';
+import { areCompatible, elementCount, formatShape, isFullyKnown } from '@haft/core/internal';
 import {
   ANY,
   allInts,
   attr,
   broadcastDims,
+  DATA,
   type Dim,
   defineOp,
   freeDims,
   intVector,
   invalidArgument,
+  list,
   mergeDim,
+  mergeDims,
   normalizeAxes,
   normalizeAxis,
   type OpDef,
@@ -22,6 +25,7 @@ import {
   requireRank,
   shapeFrom,
   singleInt,
+  unaryOp,
 } from '../define/index.js';
 
 function passThrough(name: string, isDifferentiable: boolean): OpDef {
@@ -41,6 +45,42 @@ function passThrough(name: string, isDifferentiable: boolean): OpDef {
 export const Identity = passThrough('Identity', true);
 export const StopGradient = passThrough('StopGradient', false);
 
+export const Snapshot = passThrough('Snapshot', true);
+
+/** Values never change, so none needs copying. */
+export const DeepCopy = unaryOp('DeepCopy', {
+  dtypes: DATA,
+  lower: (_, x) => x,
+  gradient: (_, { dy }) => dy,
+  gradientIgnoresInputs: true,
+});
+
+export const PreventGradient: OpDef = {
+  ...Identity,
+  name: 'PreventGradient',
+  attrs: { ...Identity.attrs, message: attr.string('') },
+  gradient(_, { attrs: { message } }) {
+    throw new StatusError('NOT_FOUND', `PreventGradient: the gradient was disabled. ${message}`.trim());
+  },
+};
+
+export const EnsureShape = defineOp('EnsureShape', {
+  inputs: { input: 'T' },
+  outputs: { output: 'T' },
+  attrs: { shape: attr.shape(), T: attr.type(ANY) },
+  partialShapes({ input: { shape: actual, content } }, { shape }) {
+    if (!areCompatible(actual, shape)) {
+      throw invalidArgument(`the shape is ${formatShape(actual)}, but must be ${formatShape(shape)}.`);
+    }
+    return [{ shape: actual && shape ? mergeDims(actual, shape) : (actual ?? shape), content }];
+  },
+  integers: ({ input }) => input.ints(),
+  keepsHalves: true,
+  lower: (_, { input }) => [input],
+  gradient: (_, { dy }) => ({ input: dy }),
+  gradientIgnoresInputs: true,
+});
+
 /** Sizes as a value of the op's output type, which they must fit. */
 export function checkFits(sizes: readonly number[], dtype: string): readonly number[] {
   if (dtype === 'int32' && sizes.some((size) => size >= 2 ** 31)) {
@@ -57,6 +97,16 @@ export const Shape = defineOp('Shape', {
   integers: ({ input }) => input.shape ?? undefined,
   keepsHalves: true,
   lower: (p, { input }, { out_type }) => [p.vector(checkFits(input.shape, out_type), out_type)],
+  gradient: null,
+});
+
+export const ShapeN = defineOp('ShapeN', {
+  inputs: { input: list('T') },
+  outputs: { output: list('out_type') },
+  attrs: { N: attr.count(), T: attr.type(ANY), out_type: attr.index('int32') },
+  partialShapes: ({ input }) => input.map(({ shape }) => [shape?.length ?? null]),
+  keepsHalves: true,
+  lower: (p, { input }, { out_type }) => input.map(({ shape }) => p.vector(checkFits(shape, out_type), out_type)),
   gradient: null,
 });
 
@@ -153,20 +203,25 @@ export function transposedShape(x: Operand, perm: Operand): Dims {
   return order ? normalizeAxes(order, rank).map((axis) => x.shape[axis]) : freeDims(rank);
 }
 
-export const Transpose = defineOp('Transpose', {
-  inputs: { x: 'T', perm: 'Tperm' },
-  outputs: { y: 'T' },
-  attrs: { T: attr.type(), Tperm: attr.index('int32') },
-  shapes: ({ x, perm }) => [transposedShape(x, perm)],
-  keepsHalves: true,
-  lower: (p, { x, perm }) => [p.transpose(x, normalizeAxes(p.ints(perm), x.shape.length))],
-  gradient(g, { inputs: { x, perm }, dy }) {
-    const order = g.knownInts(perm);
-    if (order) return { x: g.transpose(dy, invert(normalizeAxes(order, order.length))) };
-    const positive = g.binary('FloorMod', g.cast(perm, 'int32'), g.rank(x));
-    return { x: g.op('Transpose', [dy, g.op('InvertPermutation', [positive])]) };
-  },
-});
+function transposition(name: string, isConjugated: boolean): OpDef {
+  return defineOp(name, {
+    inputs: { x: 'T', perm: 'Tperm' },
+    outputs: { y: 'T' },
+    attrs: { T: attr.type(), Tperm: attr.index('int32') },
+    shapes: ({ x, perm }) => [transposedShape(x, perm)],
+    keepsHalves: true,
+    lower: (p, { x, perm }) => [p.transpose(isConjugated ? p.conj(x) : x, normalizeAxes(p.ints(perm), x.shape.length))],
+    gradient(g, { inputs: { x, perm }, dy }) {
+      const order = g.knownInts(perm);
+      if (order) return { x: g.op(name, [dy, g.ints(invert(normalizeAxes(order, order.length)))]) };
+      const positive = g.binary('FloorMod', g.cast(perm, 'int32'), g.rank(x));
+      return { x: g.op(name, [dy, g.op('InvertPermutation', [positive])]) };
+    },
+  });
+}
+
+export const Transpose = transposition('Transpose', false);
+export const ConjugateTranspose = transposition('ConjugateTranspose', true);
 
 function invert(order: readonly number[]): number[] {
   return range(order.length).map((axis) => order.indexOf(axis));
@@ -208,6 +263,21 @@ export const BroadcastTo = defineOp('BroadcastTo', {
   keepsHalves: true,
   lower: (p, { input }, _, [shape]) => [p.broadcastTo(input, shape)],
   gradient: (g, { inputs: { input }, dy }) => ({ input: g.sumTo(dy, input) }),
+});
+
+export const BroadcastArgs = defineOp('BroadcastArgs', {
+  inputs: { s0: 'T', s1: 'T' },
+  outputs: { r0: 'T' },
+  attrs: { T: attr.index('int32') },
+  partialShapes({ s0, s1 }) {
+    requireRank(s0, 1);
+    requireRank(s1, 1);
+    const [a, b] = [shapeFrom(s0), shapeFrom(s1)];
+    return [[a && b && broadcastDims(a, b).length]];
+  },
+  integers: ({ s0, s1 }) => broadcastDims(s0.ints() ?? [], s1.ints() ?? []),
+  lower: (p, { s0, s1 }, { T }) => [p.vector(broadcastDims(p.ints(s0), p.ints(s1)) as number[], T)],
+  gradient: null,
 });
 
 /** The axes of the broadcast result over which the gradient of each shape is summed. */

@@ -1,9 +1,10 @@
 // Slicing. A slice of fixed size at a position that varies, as in a loop, compiles once and runs as a gather.
 
 import type { Dims, Shape } from '@haft/core';
-import { isFullyKnown, numbersOf } from '@haft/core/internal';
+import { elementCount, isFullyKnown, numbersOf } from '@haft/core/internal';
 import {
   attr,
+  broadcastDims,
   defineOp,
   freeDims,
   type Handle,
@@ -119,6 +120,13 @@ function indexAtRunTime(p: Lowering, input: Node, { begin, strides }: Bounds<Nod
   }, input);
 }
 
+/** The elements that a subscript picks, with the input's axes. */
+function takeSubscript(p: Lowering, input: Node, bounds: Bounds<Node>, masks: Masks): Node {
+  const varies = p.fixedValue(bounds.begin) === undefined || p.fixedValue(bounds.end) === undefined;
+  if (varies && hasOnlyIndices(bounds.begin.shape[0], masks)) return indexAtRunTime(p, input, bounds, masks);
+  return p.slice(input, ...fixedWindows(p, input.shape, bounds, masks));
+}
+
 const stridedAttrs = { T: attr.type(), Index: attr.type(['int16', 'int32', 'int64']), ...maskAttrs };
 
 function masksOf({ begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask }: Masks): Masks {
@@ -138,13 +146,7 @@ export const StridedSlice = defineOp('StridedSlice', {
     return Array.from({ length: size }, (_, index) => values[start + index * step]);
   },
   keepsHalves: true,
-  lower(p, inputs, masks, [shape]) {
-    const { input, begin, end } = inputs;
-    const varies = p.fixedValue(begin) === undefined || p.fixedValue(end) === undefined;
-    if (varies && hasOnlyIndices(begin.shape[0], masks))
-      return [p.reshape(indexAtRunTime(p, input, inputs, masks), shape)];
-    return [p.reshape(p.slice(input, ...fixedWindows(p, input.shape, inputs, masks)), shape)];
-  },
+  lower: (p, inputs, masks, [shape]) => [p.reshape(takeSubscript(p, inputs.input, inputs, masks), shape)],
   gradient(g, { inputs: { input, begin, end, strides }, attrs, dy }) {
     const masks = masksOf(attrs);
     if (g.knownInts(begin) === undefined) {
@@ -172,5 +174,32 @@ export const StridedSliceGrad = defineOp('StridedSliceGrad', {
   },
   gradient: (g, { inputs: { begin, end, strides }, attrs, dy }) => ({
     dy: g.op('StridedSlice', [dy, begin, end, strides], masksOf(attrs)),
+  }),
+});
+
+/** A copy of `input` with `value` in place of a slice, to whose shape it broadcasts. */
+export const TensorStridedSliceUpdate = defineOp('TensorStridedSliceUpdate', {
+  inputs: { input: 'T', begin: 'Index', end: 'Index', strides: 'Index', value: 'T' },
+  outputs: { output: 'T' },
+  attrs: stridedAttrs,
+  shapes(inputs, masks) {
+    const sliced = inferSubscript(inputs.input.shape, inputs, masks)?.shape;
+    if (sliced) mergeDims(broadcastDims(inputs.value.shape, sliced), sliced, 'the shapes of value and of the slice');
+    return [inputs.input.shape];
+  },
+  keepsHalves: true,
+  lower(p, inputs, masks) {
+    const { input, begin, end, strides, value } = inputs;
+    const flat = [elementCount(input.shape)];
+    const positions = takeSubscript(p, p.reshape(p.iota(flat, 0, 'int64'), input.shape), inputs, masks);
+    const known = (bound: Node): Dims =>
+      hasOnlyIndices(bound.shape[0], masks) ? freeDims(bound.shape[0]) : p.ints(bound);
+    const { shape } = decodeSubscript(input.shape, known(begin), known(end), p.ints(strides), masks);
+    const updated = p.scatter('replace', p.reshape(input, flat), positions, p.broadcastTo(value, shape as Shape));
+    return [p.reshape(updated, input.shape)];
+  },
+  gradient: (g, { inputs: { begin, end, strides, value }, attrs, dy }) => ({
+    input: () => g.op('TensorStridedSliceUpdate', [dy, begin, end, strides, g.zerosLike(value)], masksOf(attrs)),
+    value: () => g.sumTo(g.op('StridedSlice', [dy, begin, end, strides], masksOf(attrs)), value),
   }),
 });

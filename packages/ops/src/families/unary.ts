@@ -1,7 +1,7 @@
 // Elementwise functions of one tensor.
 
 import { isComplex, isInteger, isUnsigned } from '@haft/core/internal';
-import { COMPLEX, FLOATS, INEXACT, NUMBERS, REALS, SIGNED, unaryOp } from '../define/index.js';
+import { COMPLEX, FLOATS, INEXACT, NUMBERS, type OpDef, REALS, SIGNED, unaryOp } from '../define/index.js';
 
 export const Neg = unaryOp('Neg', {
   dtypes: [...INEXACT, ...SIGNED],
@@ -113,3 +113,8 @@ export const Erf = unaryOp('Erf', {
   lower: (p, x) => p.unary('erf', x),
   gradient: (g, { x, dy }) => g.mul(dy, 2 / Math.sqrt(Math.PI), g.op('Exp', [g.neg(g.square(x))])),
 });
+
+/** The older name of `Reciprocal`. */
+export const Inv: OpDef = { ...Reciprocal, name: 'Inv' };
+
+export const Rint = unaryOp('Rint', { dtypes: FLOATS, lower: (p, x) => p.unary('round', x), gradient: null });
