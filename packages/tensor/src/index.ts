@@ -12,12 +12,23 @@ export type { ShapeLike, Size, TensorLike } from './execution/operands.js';
 export { keep, scope } from './execution/scope.js';
 export * from './functions/activation.js';
 export * from './functions/create.js';
+export * from './functions/dropout.js';
+export * from './functions/einsum.js';
+export * as image from './functions/image.js';
 export * from './functions/indexing.js';
 export * as list from './functions/list.js';
 export * from './functions/logic.js';
 export * from './functions/math.js';
+export * from './functions/normalization.js';
 export * from './functions/placement.js';
-export * from './functions/random.js';
+export * as random from './functions/random.js';
+export {
+  type NormalOptions,
+  normal as randomNormal,
+  type RandomOptions,
+  type UniformOptions,
+  uniform as randomUniform,
+} from './functions/random.js';
 export * from './functions/raw-op.js';
 export * from './functions/reduce.js';
 export * from './functions/shape.js';

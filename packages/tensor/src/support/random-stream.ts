@@ -71,3 +71,10 @@ export function streamInputs(seed: Seed | undefined, op: string, context: Contex
   );
   return [...words.split([2, 1]).reverse(), PHILOX];
 }
+
+/** The `seed` input of an op that takes no key and counter. Call it within a scope. */
+export function seedInput(seed: Seed | undefined, op: string, context: Context | undefined): Input {
+  if (seed !== undefined) return seedPair(seed, op);
+  const inputs = [encodeNumbers([2], 'int32', [1]), ...streamInputs(undefined, op, context)];
+  return apply('StatelessRandomUniformFullIntV2', inputs, { dtype: 'int64' }, context);
+}
