@@ -51,19 +51,22 @@ export interface NestedStyle {
   readonly separator: string;
   /** An axis longer than this shows only its ends. */
   readonly longestAxis: number;
+  /** How many items each of those ends has. */
+  readonly edgeItems?: number;
 }
 
 /** Lays elements out in nested brackets, one innermost row to a line. */
 export function formatNested(shape: Shape, element: (index: number) => string, style: NestedStyle): string {
   if (elementCount(shape) === 0) return '[]';
   const strides = denseStrides(shape);
+  const { edgeItems = EDGE_ITEMS } = style;
   const format = (axis: number, offset: number): string => {
     if (axis === shape.length) return element(offset);
     const size = shape[axis];
     const run = (from: number, length: number): string[] =>
       Array.from({ length }, (_, i) => format(axis + 1, offset + (from + i) * strides[axis]));
     const isCut = size > style.longestAxis;
-    const items = isCut ? [...run(0, EDGE_ITEMS), '...', ...run(size - EDGE_ITEMS, EDGE_ITEMS)] : run(0, size);
+    const items = isCut ? [...run(0, edgeItems), '...', ...run(size - edgeItems, edgeItems)] : run(0, size);
     const innerRank = shape.length - axis - 1;
     const gap = innerRank === 0 ? ' ' : '\n'.repeat(innerRank) + ' '.repeat(axis + 1);
     return `[${items.join(style.separator + gap)}]`;
@@ -71,6 +74,8 @@ export function formatNested(shape: Shape, element: (index: number) => string, s
   return format(0, 0);
 }
 
-export function summarize(tensor: HostTensor): string {
-  return formatNested(tensor.shape, elementFormatter(tensor), { separator: '', longestAxis: 2 * EDGE_ITEMS });
+/** Shows `edgeItems` at both ends of each axis, or everything if that is negative. */
+export function summarize(tensor: HostTensor, edgeItems: number = EDGE_ITEMS): string {
+  const longestAxis = edgeItems < 0 ? Infinity : 2 * edgeItems;
+  return formatNested(tensor.shape, elementFormatter(tensor), { separator: '', longestAxis, edgeItems });
 }

@@ -51,6 +51,9 @@ export function checkFitsVariable(variable: VariableResource, value: TensorSpec)
   );
 }
 
+/** Thrown when the steps so far have to run before the next one. */
+class SplitNeeded {}
+
 class SegmentLowering extends Lowering {
   readonly sources: number[] = [];
   readonly #measured: number[] = [];
@@ -100,6 +103,10 @@ class SegmentLowering extends Lowering {
     const state = this.#stateOf(resource);
     checkFitsVariable(state.variable, value);
     state.current = value;
+  }
+
+  commitWrites(): void {
+    if ([...this.#variables.values()].some((state) => state.current !== state.initial)) throw new SplitNeeded();
   }
 
   protected contentOf(node: Node): TensorSpec | undefined {
@@ -188,6 +195,7 @@ export function specialize(
       for (const [index, result] of results.entries()) nodes.set(step.outputs[index], result);
     } catch (error) {
       if (error instanceof ValueNeeded) return p.obstacleTo(error.node, position);
+      if (error instanceof SplitNeeded) return { splitAt: position };
       throw error;
     }
   }

@@ -28,6 +28,9 @@ export abstract class Lowering extends ProgramBuilder {
   /** The value must fit the type that the variable was declared with. */
   abstract write(resource: Node, value: Node): void;
 
+  /** A program that fails changes no variable. This makes the writes so far stand, by ending the program after them. */
+  abstract commitWrites(): void;
+
   /** The type of what a `resource` or `variant` node stands for, if known. */
   protected abstract contentOf(node: Node): TensorSpec | undefined;
 
