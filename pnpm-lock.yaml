@@ -11,6 +11,9 @@ importers:
       '@bufbuild/protobuf':
         specifier: ^2.17.0
         version: 2.17.0
+      re2js:
+        specifier: ^2.10.0
+        version: 2.10.0
     devDependencies:
       '@biomejs/biome':
         specifier: ^2.6.11
@@ -154,12 +157,18 @@ importers:
 
   packages/ops:
     dependencies:
+      '@bufbuild/protobuf':
+        specifier: ^2.17.0
+        version: 2.17.0
       '@haft/compiler':
         specifier: workspace:^
         version: link:../compiler
       '@haft/core':
         specifier: workspace:^
         version: link:../core
+      re2js:
+        specifier: ^2.10.0
+        version: 2.10.0
 
   packages/tensor:
     dependencies:
@@ -932,6 +941,10 @@ packages:
 
   queue-microtask@1.2.3:
     resolution: {integrity: sha512-NuaNSa6flKT5JaSYQzJok04JzTL1CA6aGhv5rfLW3PgqA+M2ChpZQnAC8h8i4ZFkBS8X5RqkDBHA7r4hej3K9A==}
+
+  re2js@2.10.0:
+    resolution: {integrity: sha512-/P6FNnLbHjXJMRF1dPoZoVTyHvFcuVhbDpzml9DPMlbeErYlZ18GueAaG9GhYhAm/9AN7i7Y6crmDrLX0DeJ4Q==}
+    engines: {node: '>=20.0.0'}
 
   read-yaml-file@1.1.0:
     resolution: {integrity: sha512-VIMnQi/Z4HT2Fxuwg5KrY174U1VdUIASQVWXXyqtNRtxSr9IYkn1rsI6Tb6HsrHCmB7gVpNwX6JxPTHcH6IoTA==}
@@ -1804,6 +1817,8 @@ snapshots:
   quansync@0.2.11: {}
 
   queue-microtask@1.2.3: {}
+
+  re2js@2.10.0: {}
 
   read-yaml-file@1.1.0:
     dependencies:

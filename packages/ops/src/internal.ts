@@ -8,5 +8,7 @@ export type { OpDef, PartialInts } from './define/op-def.js';
 export { normalizeAxis } from './define/shapes.js';
 export { checkArguments, PartitionedCall, StatefulPartitionedCall } from './families/call.js';
 export { Const } from './families/create.js';
+export { tableOf } from './families/table.js';
 export * from './gradients/op-builder.js';
+export { TableResource } from './host/lookup-table.js';
 export { findOp, OP_FAMILIES } from './table.js';

@@ -8,7 +8,7 @@ import {
 import { executeOp, type VariableResource } from '@haft/core/internal';
 import type { Context } from './execution/contexts.js';
 import { apply, contextOf, dispatch, liveHandle, withHandles } from './execution/dispatch.js';
-import { operand, type TensorLike } from './execution/operands.js';
+import { integers, operand, type TensorLike } from './execution/operands.js';
 import { outsideTrace, state } from './execution/state.js';
 import { handleOf, Tensor } from './tensor.js';
 import type { DTypeOf, TensorValues } from './values/types.js';
@@ -64,10 +64,61 @@ export class Variable<D extends DType = DType> extends Tensor<D> {
     return this.#update('AssignSubVariableOp', value);
   }
 
+  /**
+   * Replaces the rows at `indices`, in place: the cost is that of those rows. `updates` has a row for each index, or is
+   * one number for them all. An index out of range throws, and changes nothing.
+   */
+  scatterUpdate(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterUpdate', indices, updates);
+  }
+
+  /** As `scatterUpdate`, but adds to the rows. Here and below, every update of a repeated index counts. */
+  scatterAdd(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterAdd', indices, updates);
+  }
+
+  scatterSub(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterSub', indices, updates);
+  }
+
+  scatterMul(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterMul', indices, updates);
+  }
+
+  scatterDiv(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterDiv', indices, updates);
+  }
+
+  scatterMin(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterMin', indices, updates);
+  }
+
+  scatterMax(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterMax', indices, updates);
+  }
+
+  /** As `scatterUpdate`, but the last axis of `indices` holds a position along several leading axes. */
+  scatterNdUpdate(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterNdUpdate', indices, updates);
+  }
+
+  scatterNdAdd(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterNdAdd', indices, updates);
+  }
+
+  scatterNdSub(indices: TensorLike, updates: TensorLike<D>): this {
+    return this.#scatter('ResourceScatterNdSub', indices, updates);
+  }
+
   /** Frees the value now, even if a jitted function has captured the variable. */
   override dispose(): void {
     if (handleOf(this) !== undefined) this.#resource.assign(undefined);
     super.dispose();
+  }
+
+  #scatter(op: string, indices: TensorLike, updates: TensorLike<D>): this {
+    dispatch(op, [liveHandle(this, op), integers(indices, op), operand(updates, op, this.dtype)]);
+    return this;
   }
 
   #update(op: string, value: TensorLike<D>): this {

@@ -11,12 +11,12 @@ const folder = new URL('../../../../fixtures/conformance/ops/', import.meta.url)
 
 export const corpusIndex = JSON.parse(readFileSync(new URL('index.json', folder), 'utf8'));
 
-function toTensor(stored, context) {
+export function toTensor(stored, context) {
   const { dtype, shape, bytes, strings } = decode(stored);
   return Tensor.fromBytes(strings ?? bytes, { dtype, shape, context });
 }
 
-async function toStored(tensor) {
+export async function toStored(tensor) {
   const { dtype, shape } = tensor;
   return { dtype, shape, [dtype === 'string' ? 'strings' : 'bytes']: await tensor.bytes() };
 }

@@ -48,7 +48,7 @@ export function checkUpdates(shape: PartialShape, indices: Operand, updates: Ope
 }
 
 /** `x` with its indexed axes merged into one, and the position along it of each index, or -1. */
-function flatten(p: Lowering, x: Node, indices: Node, policy: string): [rows: Node, positions: Node] {
+export function flatten(p: Lowering, x: Node, indices: Node, policy: string): [rows: Node, positions: Node] {
   const last = indices.shape.length - 1;
   const sizes = x.shape.slice(0, indices.shape[last]);
   const wide = p.cast(indices, 'int64');

@@ -1,7 +1,9 @@
 // Resource variables: making, reading and assigning them.
 
-import { VariableResource } from '@haft/core/internal';
+import { StatusError } from '@haft/core';
+import { hostScalar, VariableResource } from '@haft/core/internal';
 import { attr, defineOp, mergeDims, NUMBERS, type OpDef } from '../define/index.js';
+import { TableResource } from '../host/lookup-table.js';
 
 /** Makes a variable that has no value yet. */
 export const VarHandleOp = defineOp('VarHandleOp', {
@@ -66,3 +68,52 @@ function compoundAssignment(name: string, primitive: 'add' | 'sub'): OpDef {
 
 export const AssignAddVariableOp = compoundAssignment('AssignAddVariableOp', 'add');
 export const AssignSubVariableOp = compoundAssignment('AssignSubVariableOp', 'sub');
+
+export const VarIsInitializedOp = defineOp('VarIsInitializedOp', {
+  inputs: { resource: 'resource' },
+  outputs: { is_initialized: 'bool' },
+  attrs: {},
+  isStateful: true,
+  partialShapes: () => [[]],
+  run(host, { resource: { payload } }) {
+    const isInitialized = payload instanceof VariableResource && payload.isInitialized;
+    return [host.context.createHandle(hostScalar(Number(isInitialized), 'bool'))];
+  },
+  gradient: null,
+});
+
+export const VariableShape = defineOp('VariableShape', {
+  inputs: { input: 'resource' },
+  outputs: { output: 'out_type' },
+  attrs: { out_type: attr.index('int32') },
+  isStateful: true,
+  partialShapes: ({ input }) => [[input.content?.shape?.length ?? null]],
+  integers: ({ input }) => input.content?.shape ?? undefined,
+  lower: (p, { input }, { out_type }) => [p.vector(p.read(input).shape, out_type)],
+  gradient: null,
+});
+
+/** Frees what a variable or a table holds. */
+export const DestroyResourceOp = defineOp('DestroyResourceOp', {
+  inputs: { resource: 'resource' },
+  outputs: {},
+  attrs: { ignore_lookup_error: attr.bool(true) },
+  isStateful: true,
+  run(_, { resource: { payload } }, { ignore_lookup_error }) {
+    if (payload instanceof TableResource) payload.discard();
+    else if (payload instanceof VariableResource && payload.isInitialized) payload.assign(undefined);
+    else if (!ignore_lookup_error) throw new StatusError('NOT_FOUND', 'the resource holds nothing.');
+    return [];
+  },
+  gradient: null,
+});
+
+/** Has nothing to do, since a read never copies. */
+export const DisableCopyOnRead = defineOp('DisableCopyOnRead', {
+  inputs: { resource: 'resource' },
+  outputs: {},
+  attrs: {},
+  isStateful: true,
+  lower: () => [],
+  gradient: null,
+});
