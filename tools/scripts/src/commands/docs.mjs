@@ -1,0 +1,19 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { OPS_PAGE, renderOpsPage } from '../docs/ops-page.mjs';
+import { buildPackages } from '../setup/build.mjs';
+import { ROOT } from '../support/paths.mjs';
+
+/**
+ * `npm run docs` rewrites the pages that are generated from the code.
+ * @returns {Promise<number>}
+ */
+export async function docs() {
+  const folder = join(ROOT, 'packages', 'ops');
+  await buildPackages([folder]);
+  const { OP_FAMILIES } = await import(pathToFileURL(join(folder, 'dist', 'internal.js')).href);
+  mkdirSync(dirname(OPS_PAGE), { recursive: true });
+  writeFileSync(OPS_PAGE, renderOpsPage(OP_FAMILIES));
+  return 0;
+}
