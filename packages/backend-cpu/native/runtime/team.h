@@ -14,7 +14,7 @@
 
 namespace haft {
 
-class Team {
+class alignas(kAlignment) Team {
  public:
   // Calls `lead` on this thread, the compute thread, with a frame that has a team. Throws what it throws.
   static void Convene(const Frame& frame, FunctionRef<const Frame&> lead);
@@ -34,14 +34,14 @@ class Team {
   void Assist(int thread);
   void Work(int thread);
 
+  // Goes up when a loop opens and when it closes, so it is odd while threads may join.
+  std::atomic<uint64_t> phase_{0};
+  std::atomic<int> busy_assistants_{0};
+  std::atomic<bool> is_dismissed_{false};
   const Frame& frame_;
   std::vector<Portion> portions_;
   const RangeBody* body_ = nullptr;
   int64_t chunk_ = 1;
-  // Goes up when a loop opens and when it closes, so it is odd while threads may join.
-  alignas(kAlignment) std::atomic<uint64_t> phase_{0};
-  std::atomic<bool> is_dismissed_{false};
-  alignas(kAlignment) std::atomic<int> busy_assistants_{0};
 };
 
 }  // namespace haft
