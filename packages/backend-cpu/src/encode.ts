@@ -139,6 +139,13 @@ class Encoder {
       case 'avgPool':
       case 'avgPoolGrad':
         return [...params.window, ...params.strides, ...params.padBefore];
+      case 'fft':
+        return [Number(params.inverse)];
+      case 'qr':
+        return [Number(params.full)];
+      case 'eigh':
+      case 'svd':
+        return [Number(params.vectors)];
       case 'check':
         return [this.checks.push(params) - 1];
       default:

@@ -1,6 +1,7 @@
 // For Haft's own packages. Nothing here is promised to stay.
 
 export * from './builder/builder.js';
+export * as linalg from './builder/linalg.js';
 export { compileProgram } from './compile.js';
 export { fallbackCount } from './fallback/executable.js';
 export { homeDevice } from './fallback/placement.js';

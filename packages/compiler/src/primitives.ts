@@ -175,6 +175,31 @@ export interface PrimitiveParams extends Record<UnaryPrimitive | BinaryPrimitive
   /** `(dy) -> dx`: the transpose of `avgPool`. */
   avgPoolGrad: PoolParams;
 
+  /** `[rows, n] -> [rows, n]`, on complex numbers: each row's discrete Fourier transform. The inverse divides by `n`. */
+  fft: { readonly inverse: boolean };
+
+  // The factorisations take float64 or complex128 matrices that have elements. A result is `[batch, count]`, of the same
+  // dtype, and holds the listed parts of each matrix one after another.
+
+  /** `[batch, n, n] -> L[n, n]`, with L Lᴴ = A. Reads the lower triangle. L's is NaN unless A is positive definite. */
+  cholesky: NoParams;
+  /**
+   * `[batch, n, n] -> LU[n, n], order[n], sign[]`. Row `i` of L U is row `order[i]` of A, and `sign` is that order's.
+   * L's unit diagonal is left out. A pivot is the first of the largest in its column; a singular A has a zero one.
+   */
+  lu: NoParams;
+  /** `(A: [batch, n, n], B: [batch, n, k]) -> X[n, k]`, with A X = B. Reads only the lower triangle of A. */
+  triangularSolve: NoParams;
+  /** `[batch, m, n] -> Q[m, k], R[k, n]`, with LAPACK's signs. `k` is `m` if `full`, and else the smaller size. */
+  qr: { readonly full: boolean };
+  /**
+   * `[batch, n, n] -> values[n], V[n, n]` of the Hermitian matrix that the lower triangle gives. Values ascend, and the
+   * phase of each column of V is the device's choice. All is NaN unless the matrix is finite.
+   */
+  eigh: { readonly vectors: boolean };
+  /** `[batch, n, n] -> s[n], U[n, n], V[n, n]`, with A = U diag(s) Vᴴ. Values descend; the rest is as for `eigh`. */
+  svd: { readonly vectors: boolean };
+
   /**
    * `(key: uint64[1], counter: uint64[2]) -> uint32[n, 4]`. Row `i` is Philox 4x32-10 of the 128-bit `counter + i`.
    * Words are little-endian: the low half of `counter[0]` comes first.

@@ -18,6 +18,7 @@ enum class Primitive : uint8_t {
   kIota, kView, kPad, kConcat, kGather, kScatter, kReduce, kArgReduce, kScan, kArgSort,
   kMatmul, kConv, kConvInputGrad, kConvFilterGrad,
   kMaxPool, kMaxPoolGrad, kMaxPoolSelect, kAvgPool, kAvgPoolGrad, kPhilox, kCheck,
+  kFft, kCholesky, kLu, kTriangularSolve, kQr, kEigh, kSvd,
   // Not primitives: scatter's way of not combining, and the kernel that runs elementwise ones.
   kReplace, kRegion,
 };
@@ -33,6 +34,7 @@ constexpr std::array kPrimitiveNames = {
   "iota", "view", "pad", "concat", "gather", "scatter", "reduce", "argReduce", "scan", "argSort",
   "matmul", "conv", "convInputGrad", "convFilterGrad",
   "maxPool", "maxPoolGrad", "maxPoolSelect", "avgPool", "avgPoolGrad", "philox", "check",
+  "fft", "cholesky", "lu", "triangularSolve", "qr", "eigh", "svd",
   "replace", "region",
 };
 // clang-format on

@@ -23,6 +23,8 @@ std::unique_ptr<Kernel> MakeArgSort(const KernelSpec& spec);
 std::unique_ptr<Kernel> MakeMatmul(const KernelSpec& spec);
 std::unique_ptr<Kernel> MakeConv(const KernelSpec& spec);
 std::unique_ptr<Kernel> MakePool(const KernelSpec& spec);
+std::unique_ptr<Kernel> MakeFft(const KernelSpec& spec);
+std::unique_ptr<Kernel> MakeFactorisation(const KernelSpec& spec);
 std::unique_ptr<Kernel> MakeIota(const KernelSpec& spec);
 std::unique_ptr<Kernel> MakePhilox(const KernelSpec& spec);
 std::unique_ptr<Kernel> MakeCheck(const KernelSpec& spec);

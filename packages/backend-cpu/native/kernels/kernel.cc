@@ -44,6 +44,15 @@ std::unique_ptr<Kernel> MakeWithoutEpilogue(const KernelSpec& spec) {
     case Primitive::kAvgPool:
     case Primitive::kAvgPoolGrad:
       return MakePool(spec);
+    case Primitive::kFft:
+      return MakeFft(spec);
+    case Primitive::kCholesky:
+    case Primitive::kLu:
+    case Primitive::kTriangularSolve:
+    case Primitive::kQr:
+    case Primitive::kEigh:
+    case Primitive::kSvd:
+      return MakeFactorisation(spec);
     case Primitive::kPhilox:
       return MakePhilox(spec);
     case Primitive::kCheck:

@@ -1,7 +1,8 @@
 // One primitive or region, bound to its shapes and slots.
 //
 // Making a kernel checks everything that its loops rely on, and throws if anything is amiss. Running it then stays in
-// bounds whatever the operands hold, allocates nothing, and throws only if it is a `check`.
+// bounds whatever the operands hold, allocates nothing, and throws only if it is a `check`. Factorisations are the
+// exception: they allocate, and throw if that fails.
 
 #pragma once
 

@@ -108,6 +108,14 @@ export class ProgramBuilder extends ElementwiseBuilder {
     return this.reshape(product, [...batchShape, rows, columns]);
   }
 
+  /** The discrete Fourier transform of complex values along `axis`. */
+  fft(x: Node, axis: number, inverse: boolean): Node {
+    const [outer, n, inner] = around(x.shape, axis);
+    const rows = this.reshape(this.transpose(this.reshape(x, [outer, n, inner]), [0, 2, 1]), [outer * inner, n]);
+    const transformed = this.reshape(this.emit('fft', { inverse }, [rows], rows), [outer, inner, n]);
+    return this.reshape(this.transpose(transformed, [0, 2, 1]), x.shape);
+  }
+
   #asIndices(indices: Node, shape: Shape): Node {
     return this.reshape(indices.dtype === 'int32' ? indices : this.cast(indices, 'int64'), shape);
   }

@@ -44,5 +44,7 @@ export function foldEmpty(node: Node, rewriter: Rewriter): Node | undefined {
 export function foldConstants(node: Node, rewriter: Rewriter): Node | undefined {
   // A check that fails must do so when the program runs, and a broadcast costs a fused kernel nothing.
   if (node.primitive === 'constant' || node.primitive === 'check' || isBroadcast(node)) return undefined;
+  // The reference device may give vectors other signs than the program's device would.
+  if (node.primitive === 'eigh' || node.primitive === 'svd') return undefined;
   return isSmall(node) && node.operands.every(isKnown) ? rewriter.constant(knownValue(node)) : undefined;
 }

@@ -7,12 +7,15 @@ import type { Node, NodeOf } from '../program.js';
 import { cast } from './cast.js';
 import { conv, convFilterGrad, convInputGrad } from './conv.js';
 import { binary, compare, unary } from './elementwise.js';
+import { cholesky, lu, qr, triangularSolve } from './factorise.js';
+import { fft } from './fft.js';
 import { iota, philox } from './generate.js';
 import { elementsOf, type ReferenceKernel } from './kernel.js';
 import { matmul } from './matmul.js';
 import { concat, gather, pad, scatter, select, view } from './move.js';
 import { avgPool, avgPoolGrad, maxPool, maxPoolGrad, maxPoolSelect } from './pool.js';
 import { argReduce, argSort, reduce, scan } from './reduce.js';
+import { eigh, svd } from './spectral.js';
 
 /** The primitives that make new bytes. */
 type Computed = Exclude<Primitive, 'input' | 'constant' | 'reshape'>;
@@ -52,6 +55,13 @@ const KERNELS: { readonly [P in Computed]: ReferenceKernel<P> } = {
   maxPoolSelect,
   avgPool,
   avgPoolGrad,
+  fft,
+  cholesky,
+  lu,
+  triangularSolve,
+  qr,
+  eigh,
+  svd,
   philox,
   check,
 };
