@@ -28,7 +28,7 @@ import * as reduce from './functions/reduce.js';
 import * as shaping from './functions/shape.js';
 import { type BytesOf, fromBytes, toBytes } from './values/bytes.js';
 import { formatTensor, scalarReader, toData, toNested } from './values/to-values.js';
-import type { DataOf, Nested, ScalarOf } from './values/types.js';
+import type { DataOf, Nested, RealOf, ScalarOf } from './values/types.js';
 
 export interface FromBytesOptions<D extends DType> {
   readonly dtype: D;
@@ -242,7 +242,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
     return math.neg(this);
   }
 
-  abs(): Tensor<D> {
+  abs(): Tensor<RealOf<D>> {
     return math.abs(this);
   }
 

@@ -5,6 +5,7 @@ import { isComplex } from '@haft/core/internal';
 import { apply } from '../execution/dispatch.js';
 import { binary, operands, partialShapeOf, type TensorLike, unary } from '../execution/operands.js';
 import type { Tensor } from '../tensor.js';
+import type { RealOf } from '../values/types.js';
 
 /** `a + b`. Like every function of two tensors, it broadcasts them as NumPy does. */
 export function add<D extends DType>(a: TensorLike<D>, b: TensorLike<D>): Tensor<D> {
@@ -66,9 +67,9 @@ export function neg<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Neg', x);
 }
 
-/** The absolute value. */
-export function abs<D extends DType>(x: Tensor<D>): Tensor<D> {
-  return unary('Abs', x);
+/** The absolute value. That of a complex number is real. */
+export function abs<D extends DType>(x: Tensor<D>): Tensor<RealOf<D>> {
+  return unary(isComplex(x?.dtype) ? 'ComplexAbs' : 'Abs', x);
 }
 
 /** -1, 0 or 1, by the sign of `x`. NaN stays NaN. */

@@ -41,6 +41,12 @@ export type ScalarOf<D extends DType> = D extends 'int64' | 'uint64'
         ? Complex
         : number;
 
+/** The dtype of the parts of a complex one. Any other is its own. */
+export type RealOf<D extends DType> = D extends 'complex64' ? 'float32' : D extends 'complex128' ? 'float64' : D;
+
+/** The complex dtype of the same precision. */
+export type ComplexOf<D extends DType> = D extends 'float64' | 'complex128' ? 'complex128' : 'complex64';
+
 /** A value, or arrays of it to any depth. */
 export type Nested<T> = T | readonly Nested<T>[];
 
