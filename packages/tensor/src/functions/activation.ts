@@ -4,7 +4,9 @@ import type { DType } from '@haft/core';
 import { apply } from '../execution/dispatch.js';
 import { operand, requireTensor, unary } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireFloats } from '../support/floats.js';
 import type { Tensor } from '../tensor.js';
+import { erf, neg, tanh } from './math.js';
 import { swapAxes } from './shape.js';
 
 /** `max(x, 0)`. */
@@ -40,6 +42,59 @@ export function softplus<D extends DType>(x: Tensor<D>): Tensor<D> {
 /** `x` where it is positive, and `alpha * x` elsewhere. */
 export function leakyRelu<D extends DType>(x: Tensor<D>, alpha = 0.2): Tensor<D> {
   return apply('LeakyRelu', [operand(x, 'LeakyRelu')], { alpha });
+}
+
+/** `x / (1 + abs(x))`. */
+export function softsign<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Softsign', x);
+}
+
+export interface GeluOptions {
+  /** Uses the formula with `tanh`, as GPT-2 does. */
+  readonly approximate?: boolean;
+}
+
+/** `x` times the probability that a standard normal variable is below it. */
+export function gelu<D extends DType>(x: Tensor<D>, { approximate = false }: GeluOptions = {}): Tensor<D> {
+  requireFloats(x, 'gelu');
+  return scope(() => {
+    const gate = approximate
+      ? tanh(
+          x
+            .square()
+            .mul(0.044715)
+            .add(1)
+            .mul(x)
+            .mul(Math.sqrt(2 / Math.PI)),
+        )
+      : erf(x.mul(Math.SQRT1_2));
+    return x.mul(0.5).mul(gate.add(1));
+  });
+}
+
+/** `x * sigmoid(x)`, also known as swish. */
+export function silu<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return scope(() => sigmoid(x).mul(x));
+}
+
+/** `x * tanh(softplus(x))`. */
+export function mish<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return scope(() => tanh(softplus(x)).mul(x));
+}
+
+/** `log(sigmoid(x))`, without its underflow. */
+export function logSigmoid<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return scope(() => neg(softplus(neg(x))));
+}
+
+/** `relu6(x + 3) / 6`. */
+export function hardSigmoid<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return scope(() => relu6(requireFloats(x, 'hardSigmoid').add(3)).div(6));
+}
+
+/** `x * hardSigmoid(x)`. */
+export function hardSwish<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return scope(() => hardSigmoid(requireFloats(x, 'hardSwish')).mul(x));
 }
 
 function alongAxis<D extends DType>(op: string, x: Tensor<D>, axis: number): Tensor<D> {

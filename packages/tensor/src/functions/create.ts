@@ -83,6 +83,18 @@ export function range<D extends DType = 'float32'>(start: Size, stop: Size, opti
   return apply('Range', inputs, { Tidx: dtype }, options.context);
 }
 
+/** `count` evenly spaced floats, of which the first is `start` and the last `stop`. */
+export function linspace<D extends DType = 'float32'>(
+  start: number | Tensor<D>,
+  stop: number | Tensor<D>,
+  count: Size,
+  options: CreateOptions<D> = {},
+): Tensor<D> {
+  const dtype = options.dtype ?? [start, stop].find((end) => end instanceof Tensor)?.dtype;
+  const ends = [start, stop].map((end) => operand(end, 'LinSpace', dtype));
+  return apply('LinSpace', [...ends, integers(count, 'LinSpace')], { T: dtype }, options.context);
+}
+
 /** Adds a last axis of size `depth` that is 1 at each index and 0 elsewhere. An index out of range gives only zeros. */
 export function oneHot<D extends DType = 'float32'>(
   indices: TensorLike,

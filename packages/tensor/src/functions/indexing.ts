@@ -1,12 +1,30 @@
 // Picking parts of a tensor.
 
 import type { DType } from '@haft/core';
-import { invalidArgument } from '@haft/core/internal';
+import {
+  areCompatible,
+  decodeNumbers,
+  encodeNumbers,
+  formatShape,
+  invalidArgument,
+  isFullyKnown,
+  isInteger,
+} from '@haft/core/internal';
 import { apply } from '../execution/dispatch.js';
-import { integers, operand, type Size, type TensorLike } from '../execution/operands.js';
+import {
+  integers,
+  operand,
+  operands,
+  requireTensor,
+  type ShapeLike,
+  type Size,
+  type TensorLike,
+  unary,
+} from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
 import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
+import { shapeOf, swapAxes } from './shape.js';
 
 /** From `start` up to `stop`, in steps. A bound that is null or missing is open, and a negative one counts from the end. */
 export type SliceRange = readonly [start?: Size | null, stop?: Size | null, step?: Size];
@@ -101,4 +119,76 @@ export function gather<D extends DType>(x: Tensor<D>, indices: TensorLike, optio
   const { batchDims = 0, axis = batchDims } = options;
   const inputs = [operand(x, 'GatherV2'), integers(indices, 'GatherV2'), integers(axis, 'GatherV2')];
   return apply('GatherV2', inputs, { batch_dims: batchDims });
+}
+
+/** Picks the elements or slices at coordinates, which the last axis of `indices` holds. One out of range throws. */
+export function gatherNd<D extends DType>(x: Tensor<D>, indices: TensorLike): Tensor<D> {
+  return apply('GatherNd', [operand(x, 'GatherNd'), integers(indices, 'GatherNd')]);
+}
+
+/** Picks elements along an axis, by default the last, as `argSort` numbers them. The other axes of the two must match. */
+export function takeAlongAxis<D extends DType>(x: Tensor<D>, indices: Tensor, axis = -1): Tensor<D> {
+  const [rank, indicesRank] = [x, indices].map((each) => requireTensor(each, 'takeAlongAxis').rank);
+  if (rank !== indicesRank) throw invalidArgument(`takeAlongAxis: x has rank ${rank}, but indices ${indicesRank}.`);
+  return scope(() => {
+    const picked = gather(swapAxes(x, axis, -1), swapAxes(indices, axis, -1), { batchDims: rank - 1 });
+    return swapAxes(picked, axis, -1);
+  });
+}
+
+/** The elements or slices where `mask`, which has the shape of the leading axes of `x`, is true. */
+export function booleanMask<D extends DType>(x: Tensor<D>, mask: Tensor): Tensor<D> {
+  const [shape, maskShape] = [x, mask].map((each) => requireTensor(each, 'booleanMask').partialShape);
+  const leading = shape?.slice(0, mask.rank) ?? null;
+  if (mask.dtype !== 'bool' || !areCompatible(leading, maskShape)) {
+    const seen = `${mask.dtype}${formatShape(maskShape)}`;
+    throw invalidArgument(`booleanMask: the mask is ${seen}, but must be bool${formatShape(leading)}.`);
+  }
+  return scope(() => {
+    if (isFullyKnown(leading) && isFullyKnown(maskShape)) return gatherNd(x, unary('Where', mask));
+    // `Select` does not broadcast, so it compares the free sizes once they are known.
+    const model = apply('Fill', [slice(shapeOf(x), [0, mask.rank]), operand(false, 'Fill')]);
+    return gatherNd(x, unary('Where', apply('Select', [mask, mask, model])));
+  });
+}
+
+/** The opposite of `gatherNd`: zeros of `shape`, with `updates` added at the coordinates. */
+export function scatterNd<D extends DType>(indices: TensorLike, updates: Tensor<D>, shape: ShapeLike): Tensor<D> {
+  return scope(() => {
+    // The two must share a dtype.
+    const [coordinates, sizes] = [indices, shape].map((values) => {
+      const given = integers(values, 'ScatterNd');
+      if (!isInteger(given.dtype)) return given;
+      return given instanceof Tensor ? given.cast('int64') : encodeNumbers(decodeNumbers(given), 'int64', given.shape);
+    });
+    return apply('ScatterNd', [coordinates, operand(updates, 'ScatterNd'), sizes]);
+  });
+}
+
+const SCATTER_OPS = new Map([
+  ['replace', 'TensorScatterUpdate'],
+  ['add', 'TensorScatterAdd'],
+  ['sub', 'TensorScatterSub'],
+  ['max', 'TensorScatterMax'],
+  ['min', 'TensorScatterMin'],
+]);
+
+export interface ScatterOptions {
+  /** How an update meets the element that is there. The default is `replace`, where the last update wins. */
+  readonly combine?: 'replace' | 'add' | 'sub' | 'max' | 'min';
+}
+
+/** A copy of `x` with `updates` written at coordinates, which are as for `gatherNd`. */
+export function tensorScatter<D extends DType>(
+  x: Tensor<D>,
+  indices: TensorLike,
+  updates: TensorLike<D>,
+  { combine = 'replace' }: ScatterOptions = {},
+): Tensor<D> {
+  const op = SCATTER_OPS.get(combine);
+  if (op === undefined) {
+    throw invalidArgument(`tensorScatter: combine is one of ${[...SCATTER_OPS.keys()].join(', ')}, not ${combine}.`);
+  }
+  const [base, values] = operands([x, updates], op);
+  return apply(op, [base, integers(indices, op), values]);
 }

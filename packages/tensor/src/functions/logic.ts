@@ -2,7 +2,8 @@
 
 import type { DType } from '@haft/core';
 import { apply } from '../execution/dispatch.js';
-import { binary, operand, operands, type TensorLike, unary } from '../execution/operands.js';
+import { binary, operand, operands, requireTensor, type TensorLike, unary } from '../execution/operands.js';
+import { scope } from '../execution/scope.js';
 import type { Tensor } from '../tensor.js';
 
 /** `a === b`, element by element. NaN equals nothing. */
@@ -45,9 +46,48 @@ export function logicalOr(a: TensorLike, b: TensorLike): Tensor<'bool'> {
   return binary('LogicalOr', a, b);
 }
 
+/** True where exactly one is. */
+export function logicalXor(a: TensorLike, b: TensorLike): Tensor<'bool'> {
+  const inputs = [a, b].map((value) => operand(value, 'logicalXor', 'bool'));
+  return apply('NotEqual', inputs, { T: 'bool' });
+}
+
 /** True where `x` is false. */
 export function logicalNot(x: Tensor): Tensor<'bool'> {
   return unary('LogicalNot', x);
+}
+
+/** True where a float is NaN. */
+export function isNan(x: Tensor): Tensor<'bool'> {
+  return unary('IsNan', x);
+}
+
+/** True where a float is infinite. */
+export function isInf(x: Tensor): Tensor<'bool'> {
+  return unary('IsInf', x);
+}
+
+/** True where a float is neither NaN nor infinite. */
+// biome-ignore lint/suspicious/noShadowRestrictedNames: it is the name that other tensor libraries use.
+export function isFinite(x: Tensor): Tensor<'bool'> {
+  return unary('IsFinite', x);
+}
+
+export interface IsCloseOptions {
+  /** The difference allowed, as a share of the size of `b`. The default is 1e-5. */
+  readonly rtol?: number;
+  /** The difference allowed besides. The default is 1e-8. */
+  readonly atol?: number;
+}
+
+/** True where floats are equal, or differ by at most `atol + rtol * abs(b)`. NaN is close to nothing. */
+export function isClose<D extends DType>(a: Tensor<D>, b: Tensor<D>, options: IsCloseOptions = {}): Tensor<'bool'> {
+  const { rtol = 1e-5, atol = 1e-8 } = options;
+  return scope(() => {
+    const distance = requireTensor(a, 'isClose').sub(requireTensor(b, 'isClose')).abs();
+    const isNear = logicalAnd(isFinite(distance), lessEqual(distance, b.abs().mul(rtol).add(atol)));
+    return logicalOr(isNear, equal(a, b));
+  });
 }
 
 /** Takes `a` where the condition holds and `b` elsewhere. All three broadcast. */

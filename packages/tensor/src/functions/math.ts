@@ -4,6 +4,7 @@ import type { DType } from '@haft/core';
 import { isComplex } from '@haft/core/internal';
 import { apply } from '../execution/dispatch.js';
 import { binary, operands, partialShapeOf, type TensorLike, unary } from '../execution/operands.js';
+import { scope } from '../execution/scope.js';
 import type { Tensor } from '../tensor.js';
 import type { RealOf } from '../values/types.js';
 
@@ -87,6 +88,11 @@ export function ceil<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Ceil', x);
 }
 
+/** Rounds towards zero. */
+export function trunc<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return binary('TruncateDiv', x, 1);
+}
+
 /** Rounds to the nearest whole number. Halves go to the even one. */
 export function round<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Round', x);
@@ -132,6 +138,16 @@ export function log1p<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Log1p', x);
 }
 
+/** The logarithm to base 2. */
+export function log2<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return scope(() => div(log(x), Math.LN2));
+}
+
+/** The logarithm to base 10. */
+export function log10<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return scope(() => div(log(x), Math.LN10));
+}
+
 /** The sine of an angle in radians. */
 export function sin<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Sin', x);
@@ -142,9 +158,59 @@ export function cos<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Cos', x);
 }
 
+/** The tangent of an angle in radians. */
+export function tan<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Tan', x);
+}
+
+/** The angle in [-π/2, π/2] whose sine is `x`. */
+export function asin<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Asin', x);
+}
+
+/** The angle in [0, π] whose cosine is `x`. */
+export function acos<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Acos', x);
+}
+
+/** The angle in [-π/2, π/2] whose tangent is `x`. */
+export function atan<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Atan', x);
+}
+
+/** The angle of the point (x, y), in [-π, π]. */
+export function atan2<D extends DType>(y: TensorLike<D>, x: TensorLike<D>): Tensor<D> {
+  return binary('Atan2', y, x);
+}
+
+/** The hyperbolic sine. */
+export function sinh<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Sinh', x);
+}
+
+/** The hyperbolic cosine. */
+export function cosh<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Cosh', x);
+}
+
 /** The hyperbolic tangent. */
 export function tanh<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Tanh', x);
+}
+
+/** The inverse of `sinh`. */
+export function asinh<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Asinh', x);
+}
+
+/** The inverse of `cosh`, for `x` of 1 or more. */
+export function acosh<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Acosh', x);
+}
+
+/** The inverse of `tanh`. */
+export function atanh<D extends DType>(x: Tensor<D>): Tensor<D> {
+  return unary('Atanh', x);
 }
 
 /** The Gauss error function. */

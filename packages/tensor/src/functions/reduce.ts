@@ -85,3 +85,8 @@ export function cumsum<D extends DType>(x: Tensor<D>, axis = 0, options: ScanOpt
 export function cumprod<D extends DType>(x: Tensor<D>, axis = 0, options: ScanOptions = {}): Tensor<D> {
   return scan('Cumprod', x, axis, options);
 }
+
+/** The logarithms of the running sums of `exp(x)`, without overflow or underflow. */
+export function logCumsumExp<D extends DType>(x: Tensor<D>, axis = 0, options: ScanOptions = {}): Tensor<D> {
+  return scan('CumulativeLogsumexp', x, axis, options);
+}

@@ -13,7 +13,8 @@ import {
   unary,
   withIntegers,
 } from '../execution/operands.js';
-import { axisOf } from '../support/axes.js';
+import { scope } from '../execution/scope.js';
+import { allAxes, axisOf } from '../support/axes.js';
 import type { Tensor } from '../tensor.js';
 import type { Axes } from './reduce.js';
 
@@ -103,4 +104,27 @@ export function split<D extends DType>(x: Tensor<D>, parts: number | readonly nu
 export function unstack<D extends DType>(x: Tensor<D>, axis = 0): Tensor<D>[] {
   const index = axisOf(requireTensor(x, 'Unpack'), axis, 'Unpack');
   return dispatch('Unpack', [x], { axis, num: x.partialShape?.[index] ?? x.shape[index] }) as Tensor<D>[];
+}
+
+export interface MirrorPadOptions {
+  /** `reflect`, the default, pads `[1, 2, 3]` to `[2, 1, 2, 3, 2]`, and `symmetric` to `[1, 1, 2, 3, 3]`. */
+  readonly mode?: 'reflect' | 'symmetric';
+}
+
+/** Surrounds `x` with its mirror image. */
+export function mirrorPad<D extends DType>(x: Tensor<D>, amounts: Padding, options: MirrorPadOptions = {}): Tensor<D> {
+  const mode = String(options.mode ?? 'reflect').toUpperCase();
+  return apply('MirrorPad', [operand(x, 'MirrorPad'), integers(amounts, 'MirrorPad')], { mode });
+}
+
+/** Reverses the order of the elements along the given axes, or along all. */
+export function reverse<D extends DType>(x: Tensor<D>, axes?: Axes): Tensor<D> {
+  return scope(() =>
+    withSizes('ReverseV2', x, axes === undefined ? allAxes(requireTensor(x, 'reverse')) : [axes].flat()),
+  );
+}
+
+/** Moves elements forward along each of `axes` by its shift. Those that pass the end come back in at the start. */
+export function roll<D extends DType>(x: Tensor<D>, shifts: Size | readonly Size[], axes: Axes = 0): Tensor<D> {
+  return scope(() => apply('Roll', [operand(x, 'Roll'), integers(shifts, 'Roll'), integers(axes, 'Roll')]));
 }
