@@ -83,6 +83,10 @@ describe.each(contextsUnderTest)('on $name', ({ context }) => {
       expect(inspect(variable(make(true)))).toBe('Variable bool[] true');
     });
 
+    test('toArray refuses what would exhaust the heap', async () => {
+      await expect(zeros([2 ** 40, 0], { context }).toArray()).rejects.toMatchObject({ code: 'RESOURCE_EXHAUSTED' });
+    });
+
     test('a shape cannot be changed from outside', () => {
       expect(() => make([1]).shape.push(2)).toThrow(TypeError);
     });

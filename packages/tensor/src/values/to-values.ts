@@ -1,7 +1,7 @@
 // Turns a host tensor into the JavaScript values that users read.
 
-import type { DType, HostTensor, Shape } from '@haft/core';
-import { decodeNumbers, denseStrides, formatNested, formatType, isComplex, realDType } from '@haft/core/internal';
+import { type DType, type HostTensor, StatusError } from '@haft/core';
+import { decodeNumbers, denseStrides, elementCount, formatNested, formatType, isComplex, realDType } from '@haft/core/internal';
 import type { Complex, DataOf, Nested, Scalar } from './types.js';
 
 /** A byte order mark is text like any other, and must survive a round trip. */
@@ -19,8 +19,14 @@ export function scalarReader(tensor: HostTensor): (index: number) => Scalar {
   return (index) => data[index];
 }
 
+/** More arrays and elements than this would exhaust the JavaScript heap, which ends the process. */
+const MOST_NESTED = 2 ** 25;
+
 export function toNested(tensor: HostTensor): Nested<Scalar> {
   const { shape } = tensor;
+  if (shape.some((_, axis) => elementCount(shape.slice(0, axis + 1)) > MOST_NESTED)) {
+    throw new StatusError('RESOURCE_EXHAUSTED', `toArray: ${formatType(tensor)} is too large for arrays. Use data().`);
+  }
   const read = scalarReader(tensor);
   const strides = denseStrides(shape);
   const build = (axis: number, offset: number): Nested<Scalar> =>
@@ -54,14 +60,10 @@ function formatComplex({ re, im }: Complex, dtype: DType): string {
 /** Up to this many elements are shown whole. */
 const MOST_SHOWN = 200;
 
-function longestAxisFor(shape: Shape): number {
-  return shape.reduce((count, size) => count * size, 1) <= MOST_SHOWN ? MOST_SHOWN : 6;
-}
-
 /** The type and the values, as `console.log` shows them. */
 export function formatTensor(tensor: HostTensor): string {
   const read = scalarReader(tensor);
-  const style = { separator: ',', longestAxis: longestAxisFor(tensor.shape) };
+  const style = { separator: ',', longestAxis: elementCount(tensor.shape) <= MOST_SHOWN ? MOST_SHOWN : 6 };
   const values = formatNested(tensor.shape, (index) => formatScalar(read(index), tensor.dtype), style);
   return `${formatType(tensor)}${tensor.shape.length > 1 ? '\n' : ' '}${values}`;
 }
