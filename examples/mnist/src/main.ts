@@ -1,4 +1,5 @@
-import { setSeed } from 'haft';
+import { join } from 'node:path';
+import { loadCheckpoint, saveCheckpoint, setSeed } from 'haft';
 import { readDigits } from './digits.js';
 import { type Options, parseOptions, USAGE } from './options.js';
 import { accuracy, createModel, train } from './train.js';
@@ -10,7 +11,13 @@ async function run(options: Options): Promise<void> {
   console.log(`training on ${training.labels.size} images, on ${training.images.device}`);
   const model = createModel();
   await train(model, training, options);
-  console.log(`test accuracy ${(100 * (await accuracy(model, test))).toFixed(2)}%`);
+
+  const prefix = join(options.out, 'model');
+  await saveCheckpoint(prefix, model.namedVariables());
+  const reloaded = createModel();
+  await loadCheckpoint(prefix, reloaded.namedVariables());
+  console.log(`saved the model as ${prefix}, and loaded it again`);
+  console.log(`test accuracy ${(100 * (await accuracy(reloaded, test))).toFixed(2)}%`);
 }
 
 try {

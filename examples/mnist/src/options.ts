@@ -7,6 +7,7 @@ export const USAGE = `Usage: npm start -- [options]
   --limit N        use only the first N images of each set
   --seed N         fixes the initial weights and the order of the images (default 1)
   --data FOLDER    read the four IDX files, plain or gzipped, from FOLDER
+  --out FOLDER     save the model in FOLDER (default checkpoints/mnist)
   --help           show this text`;
 
 export interface Options {
@@ -15,6 +16,7 @@ export interface Options {
   readonly limit: number | undefined;
   readonly seed: number;
   readonly folder: string | undefined;
+  readonly out: string;
   readonly wantsHelp: boolean;
 }
 
@@ -32,6 +34,7 @@ export function parseOptions(args: string[]): Options {
       limit: { type: 'string' },
       seed: { type: 'string', default: '1' },
       data: { type: 'string' },
+      out: { type: 'string', default: 'checkpoints/mnist' },
       help: { type: 'boolean', default: false },
     },
   });
@@ -41,6 +44,7 @@ export function parseOptions(args: string[]): Options {
     limit: values.limit === undefined ? undefined : wholeNumber('limit', values.limit, 1),
     seed: wholeNumber('seed', values.seed, 0),
     folder: values.data,
+    out: values.out,
     wantsHelp: values.help,
   };
 }
