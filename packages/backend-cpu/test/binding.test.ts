@@ -145,3 +145,17 @@ test('a command that is too short, or names a released buffer, is refused', () =
   addon.release(key);
   addon.dispose(executable);
 });
+
+test('a write stays inside its buffer, and leaves a shared one alone', () => {
+  const id = addon.allocate(4);
+  addon.write(id, 2, Uint8Array.of(3, 4));
+  addon.write(id, 0, Uint8Array.of(1, 2));
+  for (const offset of [-1, 3, 2 ** 62]) expect(() => addon.write(id, offset, Uint8Array.of(0, 0))).toThrow();
+  const shared = addon.share(id);
+  expect(() => addon.write(id, 0, Uint8Array.of(0))).toThrow('not shared');
+  const bytes = new Uint8Array(4);
+  addon.download(shared, bytes);
+  expect([...bytes]).toEqual([1, 2, 3, 4]);
+  for (const each of [id, shared]) addon.release(each);
+  for (const size of [-1, 2 ** 62, 2 ** 70]) expect(() => addon.allocate(size)).toThrow();
+});

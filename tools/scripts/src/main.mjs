@@ -5,6 +5,7 @@ import { build } from './commands/build.mjs';
 import { docs } from './commands/docs.mjs';
 import { example } from './commands/example.mjs';
 import { format } from './commands/format.mjs';
+import { fuzz } from './commands/fuzz.mjs';
 import { lint } from './commands/lint.mjs';
 import { pnpm } from './commands/pnpm.mjs';
 import { prepare } from './commands/prepare.mjs';
@@ -14,7 +15,7 @@ import { checkNodeVersion } from './setup/prerequisites.mjs';
 import { exitWith, Failure } from './support/failure.mjs';
 
 /** @type {Record<string, (args: string[]) => Promise<number>>} Each resolves to its exit status. */
-const COMMANDS = { bench, build, docs, example, format, lint, pnpm, prepare, test, typecheck };
+const COMMANDS = { bench, build, docs, example, format, fuzz, lint, pnpm, prepare, test, typecheck };
 
 await exitWith(async () => {
   const [name, ...args] = process.argv.slice(2);

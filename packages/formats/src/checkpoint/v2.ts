@@ -4,7 +4,7 @@ import type { TensorType } from '@haft/core';
 import { byteLength, elementCount, formatType, sameShape, unimplemented } from '@haft/core/internal';
 import { normalizeBools, swapByteOrder } from '../io/elements.js';
 import { dataLoss } from '../io/errors.js';
-import { type InputFile, withFile } from '../io/read.js';
+import { checkRange, type InputFile, sizeOf, withFile } from '../io/read.js';
 import { decodeProto, type Proto, toShape } from '../proto/index.js';
 import { crc32c, mask } from './crc32c.js';
 import { dataPath, indexPath } from './paths.js';
@@ -70,10 +70,9 @@ function piece(bundle: Bundle, key: string, entry: Entry, type: TensorType, box:
     }
     const path = dataPath(prefix, entry.shardId, header.numShards);
     claimed[entry.shardId] = (claimed[entry.shardId] ?? 0) + size;
-    await withFile(path, async (file) => {
-      file.checkRange(Number(entry.offset), size);
-      file.checkRange(0, claimed[entry.shardId]);
-    });
+    const file = { path, size: await sizeOf(path) };
+    checkRange(file, Number(entry.offset), size);
+    checkRange(file, 0, claimed[entry.shardId]);
     return async (consume) => {
       const isBigEndian = header.endianness === BIG_ENDIAN;
       const crc = await withFile(path, (file) => readElements(file, entry, type, isBigEndian, consume));

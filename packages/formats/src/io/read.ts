@@ -49,6 +49,17 @@ export async function listFolder(path: string): Promise<string[]> {
   return attempt(`Cannot list ${path}`, () => readdir(path));
 }
 
+export async function sizeOf(path: string): Promise<number> {
+  return (await attempt(`Cannot read ${path}`, () => stat(path))).size;
+}
+
+export function checkRange({ path, size }: { path: string; size: number }, offset: number, length: number): void {
+  if (offset >= 0 && length >= 0 && offset + length <= size) return;
+  throw dataLoss(
+    `${path} is cut short or damaged: it has ${size} bytes, but should have ${length} at offset ${offset}.`,
+  );
+}
+
 /** An open file, in which every range is checked before memory is allocated for it. */
 export class InputFile {
   readonly path: string;
@@ -61,15 +72,8 @@ export class InputFile {
     this.#handle = handle;
   }
 
-  checkRange(offset: number, length: number): void {
-    if (offset >= 0 && length >= 0 && offset + length <= this.size) return;
-    throw dataLoss(
-      `${this.path} is cut short or damaged: it has ${this.size} bytes, but should have ${length} at offset ${offset}.`,
-    );
-  }
-
   async read(offset: number, length: number): Promise<Uint8Array> {
-    this.checkRange(offset, length);
+    checkRange(this, offset, length);
     if (length > MAX_READ_BYTES) {
       throw new StatusError('RESOURCE_EXHAUSTED', `Cannot read ${length} bytes of ${this.path}: the limit is 2 GiB.`);
     }
@@ -78,7 +82,7 @@ export class InputFile {
 
   /** A range in chunks of `CHUNK_BYTES` and a last one. Each is overwritten by the next. */
   async *chunks(offset: number, length: number): AsyncGenerator<Uint8Array> {
-    this.checkRange(offset, length);
+    checkRange(this, offset, length);
     const buffer = new Uint8Array(Math.min(length, CHUNK_BYTES));
     for (let done = 0; done < length; done += CHUNK_BYTES) {
       yield await this.readInto(buffer.subarray(0, Math.min(length - done, CHUNK_BYTES)), offset + done);

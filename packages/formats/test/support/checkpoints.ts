@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Checkpoint } from 'haft';
 import { expect } from 'vitest';
+import { scratch } from './files.js';
 
 export const MADE = fileURLToPath(new URL('../../../../fixtures/models/made', import.meta.url));
 
@@ -15,6 +16,12 @@ export function readFixture(name: string, root = MADE) {
     readFileSync(join(folder, 'case.json'), 'utf8'),
   );
   return { name, folder, ...description };
+}
+
+export function copyOf(fixture: string) {
+  const folder = scratch();
+  cpSync(join(MADE, fixture), folder, { recursive: true });
+  return folder;
 }
 
 /** The project's own, and those in the folders that HAFT_MODEL_FIXTURES lists. */

@@ -1,0 +1,54 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { decodeProto, encodeProto, type Proto, parseProto, toHostTensor, toMap } from '@haft/formats/internal';
+import { expect, test } from 'vitest';
+import { MADE } from './support/checkpoints.js';
+import { failure } from './support/files.js';
+
+const constant = (text: string) => toHostTensor(parseProto('TensorProto', text, 'text'), 'the constant');
+const vector = (dtype: string, size: number, values: string) =>
+  constant(`dtype: ${dtype} tensor_shape { dim { size: ${size} } } ${values}`);
+
+test('a graph reads the same from binary and from text', () => {
+  const sorted = ({ node }: Proto<'GraphDef'>) => node.map((each) => ({ ...each, attr: toMap(each.attr) }));
+  const binary = decodeProto('GraphDef', readFileSync(join(MADE, 'graph-cnn-binary/model.pb')), 'binary');
+  const text = parseProto('GraphDef', readFileSync(join(MADE, 'graph-cnn-text/model.pbtxt')), 'text');
+  expect(binary.node).toHaveLength(32);
+  expect(sorted(text)).toEqual(sorted(binary));
+});
+
+test('unknown fields are skipped, and names are only names', () => {
+  const text = 'novel { a: [1, 2] b < c: "}" > } name: "n" attr { key: "__proto__" value { i: -3 } }';
+  const encoded = encodeProto('NodeDef', parseProto('NodeDef', text, 'text'));
+  const { name, attr } = decodeProto('NodeDef', Uint8Array.of(0xa0, 0x06, 1, ...encoded), 'binary');
+  expect([name, toMap(attr).get('__proto__')?.value]).toEqual(['n', { case: 'i', value: -3n }]);
+});
+
+test('nesting has a limit, in known fields and in unknown ones', () => {
+  for (const opening of ['func { attr { value { ', 'a { b { c { ']) {
+    const text = opening.repeat(50_000) + '}}}'.repeat(50_000);
+    expect(() => parseProto('AttrValue', text, 'deep.pbtxt')).toThrow(failure('INVALID_ARGUMENT', 'limit of 100'));
+  }
+  const groups = new Uint8Array(100_000).fill(0x7b);
+  expect(() => decodeProto('AttrValue', groups, 'deep.pb')).toThrow(failure('DATA_LOSS', 'deep.pb'));
+});
+
+test.each([
+  ['DT_FLOAT', 'float_val: [1, -inf]', Float32Array.of(1, -Infinity, -Infinity)],
+  ['DT_FLOAT_REF', '', new Float32Array(3)],
+  ['DT_HALF', 'half_val: 15360', Uint16Array.of(15360, 15360, 15360)],
+  ['DT_INT64', 'int64_val: -9007199254740993', new BigInt64Array(3).fill(-9007199254740993n)],
+  ['DT_BOOL', 'bool_val: [false, true]', Uint8Array.of(0, 1, 1)],
+  ['DT_BOOL', 'tensor_content: "\\000\\002\\001"', Uint8Array.of(0, 1, 1)],
+  ['DT_COMPLEX64', 'scomplex_val: [1, 2, 3, 4]', Float32Array.of(1, 2, 3, 4, 3, 4)],
+  ['DT_STRING', 'string_val: ["", "\\377"]', [[], [255], [255]].map((each) => Uint8Array.from(each))],
+  ['DT_STRING', 'tensor_content: "\\001\\000\\002abc"', [[97], [], [98, 99]].map((each) => Uint8Array.from(each))],
+])('a constant of three %s with %s', (dtype, values, data) => {
+  expect(vector(dtype, 3, values).data).toEqual(data);
+});
+
+test("a constant's size is checked before it is allocated", () => {
+  expect(() => vector('DT_FLOAT', 2 ** 40, 'tensor_content: "abcd"')).toThrow(failure('INVALID_ARGUMENT', 'holds 4'));
+  expect(() => vector('DT_FLOAT', 2 ** 40, 'float_val: 1')).toThrow(failure('INVALID_ARGUMENT', '2 GiB'));
+  expect(() => vector('DT_FLOAT', -2, '')).toThrow(failure('INVALID_ARGUMENT', 'size -2'));
+});
