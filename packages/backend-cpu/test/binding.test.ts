@@ -2,7 +2,7 @@
 
 import { encodeSchedule, loadAddon } from '@haft/backend-cpu/internal';
 import type { Node } from '@haft/compiler';
-import { ProgramBuilder, type Schedule, schedule } from '@haft/compiler/internal';
+import { linalg, ProgramBuilder, type Schedule, schedule } from '@haft/compiler/internal';
 import type { DType, Shape } from '@haft/core';
 import { bytesOf, type NumericData } from '@haft/core/internal';
 import { expect, test } from 'vitest';
@@ -56,6 +56,18 @@ const PROGRAMS: Readonly<Record<string, (p: ProgramBuilder, input: Input) => Nod
       p.emit('maxPoolSelect', POOL, [x, x], dy),
       p.emit('avgPool', POOL, [x], dy),
       p.emit('avgPoolGrad', POOL, [dy], x),
+    ];
+  },
+  transforms: (p, input) => [p.fft(input([3, 8], 'complex64'), 1, false), p.fft(input([2, 7], 'complex128'), 1, true)],
+  factorisations: (p, input) => {
+    const x = input([2, 3, 3], 'float64');
+    return [
+      linalg.cholesky(p, x),
+      linalg.lu(p, x).factors,
+      linalg.triangularSolve(p, x, input([2, 3, 2], 'float64'), 'lower'),
+      linalg.qr(p, input([4, 2], 'complex128'), true).q,
+      linalg.eigh(p, x, true)[1],
+      linalg.svd(p, x, true)[2],
     ];
   },
   philox: (p, input) => [

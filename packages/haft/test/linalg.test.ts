@@ -1,4 +1,4 @@
-import { cast, grad, jit, linalg, matmul, memory, rawOp, scope, tensor, zeros } from 'haft';
+import { cast, grad, jit, linalg, matmul, memory, ones, rawOp, scope, tensor, zeros } from 'haft';
 import { describe, expect, test } from 'vitest';
 import { contextsUnderTest } from './support/contexts.js';
 import { blend, expectGradient, expectNear, inner, seededTensors } from './support/numeric.js';
@@ -39,7 +39,11 @@ describe.each(contextsUnderTest)('linalg on $name', ({ name, context }) => {
     });
 
     test('svd completes the bases of a matrix of low rank', () => {
-      for (const a of [draw([20, 2]).matmul(draw([2, 20])), zeros([3, 3], { dtype, context })]) {
+      for (const a of [
+        draw([20, 2]).matmul(draw([2, 20])),
+        ones([40, 40], { dtype, context }),
+        zeros([3, 3], { dtype, context }),
+      ]) {
         const { u, s, v } = linalg.svd(a);
         expectNear(recompose(u, s, v), a, tolerance);
         for (const basis of [u, v]) expectOrthonormal(basis);
@@ -165,6 +169,13 @@ describe.each(contextsUnderTest)('linalg on $name', ({ name, context }) => {
     expectNear(linalg.lstsq(deficient, of([1, 3])), of([1, 1]), 1e-6);
     expectNear(linalg.pinv(deficient), 0.25, 1e-6);
     expect(() => linalg.inv(deficient)).toThrow('MatrixInverse: the matrix is not invertible');
+  });
+
+  test.each([1e-250, 1e250])('finds singular values that span ten decades at a scale of %d', (scale) => {
+    const draw = seededTensors(5, context);
+    const values = of(Float64Array.from({ length: 21 }, (_, i) => 10 ** (-i / 2)));
+    const a = recompose(linalg.qr(draw([21, 21])).q, values, linalg.qr(draw([21, 21])).q);
+    expectNear(linalg.svdvals(a.mul(scale)).div(scale), values, 1e-14);
   });
 
   test('keeps a determinant whose partial products overflow', () => {

@@ -39,7 +39,9 @@ class Factoriser {
  private:
   // One matrix type throughout, so that Eigen's products are instantiated as few times as can be.
   using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+  using Jacobi = Eigen::JacobiSVD<Matrix, Eigen::NoQRPreconditioner>;
 
+  static constexpr int64_t kLeastPreconditioned = 16;
   static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
   Matrix Read(const void* from, int64_t columns) const {
@@ -102,15 +104,39 @@ class Factoriser {
     if (job_.width > 0) Write(solver.eigenvectors());
   }
 
+  // Eigen's faster BDCSVD can read out of bounds when denormals are flushed, as they are here.
   void Svd() {
     if (!matrix_.allFinite()) return WriteNans(2 * job_.width);
-    const int options = job_.width > 0 ? Eigen::ComputeFullU | Eigen::ComputeFullV : 0;
-    const Eigen::JacobiSVD<Matrix, Eigen::NoQRPreconditioner> svd(matrix_, options);
+    const double largest = matrix_.cwiseAbs().maxCoeff();
+    if (job_.rows >= kLeastPreconditioned && largest > 0) return PreconditionedSvd(largest);
+    const Jacobi svd = RunJacobi(matrix_);
     Write(svd.singularValues());
     if (job_.width == 0) return;
     Write(svd.matrixU());
     Write(svd.matrixV());
   }
+
+  // The Gram matrix's eigenvectors are a rough V, which leaves Jacobi a matrix that is nearly diagonal and saves most
+  // of its sweeps. They are orthonormal however rough they are, so no accuracy is lost.
+  void PreconditionedSvd(double largest) {
+    const Matrix scaled = matrix_.unaryExpr([=](T each) { return each / largest; });
+    const Eigen::SelfAdjointEigenSolver<Matrix> gram(Product(scaled.adjoint(), scaled));
+    const Matrix rough = gram.eigenvectors().rowwise().reverse();
+    const Eigen::HouseholderQR<Matrix> qr(Product(scaled, rough));
+    const Jacobi svd = RunJacobi(qr.matrixQR().template triangularView<Eigen::Upper>());
+    Write(svd.singularValues() * largest);
+    if (job_.width == 0) return;
+    Matrix u = svd.matrixU();
+    u.applyOnTheLeft(qr.householderQ());
+    Write(u);
+    Write(Product(rough, svd.matrixV()));
+  }
+
+  Jacobi RunJacobi(const Matrix& square) const {
+    return Jacobi(square, job_.width > 0 ? Eigen::ComputeFullU | Eigen::ComputeFullV : 0);
+  }
+
+  static Matrix Product(const Matrix& a, const Matrix& b) { return a * b; }
 
   const FactorJob& job_;
   Matrix matrix_;
