@@ -121,9 +121,15 @@ importers:
       '@bufbuild/protobuf':
         specifier: ^2.17.0
         version: 2.17.0
+      '@haft/backend-graph':
+        specifier: workspace:^
+        version: link:../backend-graph
       '@haft/core':
         specifier: workspace:^
         version: link:../core
+      '@haft/ops':
+        specifier: workspace:^
+        version: link:../ops
       '@haft/tensor':
         specifier: workspace:^
         version: link:../tensor

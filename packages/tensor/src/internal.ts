@@ -1,6 +1,8 @@
 // For Haft's own packages. Nothing here is promised to stay.
 
+export { callFunction } from './execution/call.js';
 export { checkContext } from './execution/contexts.js';
+export { fromHost } from './execution/host-transfer.js';
 export { outsideTrace } from './execution/state.js';
 export { mapTensors, tensorsIn } from './transforms/tree.js';
 export { describe } from './values/from-values.js';

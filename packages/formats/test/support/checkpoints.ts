@@ -25,15 +25,17 @@ export function copyOf(fixture: string) {
 }
 
 /** The project's own, and those in the folders that HAFT_MODEL_FIXTURES lists. */
-export function checkpointFixtures() {
+export function allFixtures() {
   const roots = [MADE, ...(process.env.HAFT_MODEL_FIXTURES ?? '').split(delimiter).filter(Boolean)];
-  return roots
-    .flatMap((root) =>
-      readdirSync(root)
-        .filter((name) => existsSync(join(root, name, 'case.json')))
-        .map((name) => readFixture(name, root)),
-    )
-    .filter(({ kind }) => kind === 'checkpoint');
+  return roots.flatMap((root) =>
+    readdirSync(root)
+      .filter((name) => existsSync(join(root, name, 'case.json')))
+      .map((name) => readFixture(name, root)),
+  );
+}
+
+export function checkpointFixtures() {
+  return allFixtures().filter(({ kind }) => kind === 'checkpoint');
 }
 
 /** Reads every tensor, and describes it as a fixture's case.json does. */

@@ -1,8 +1,6 @@
-import type { AbstractContext, AbstractTensorHandle } from '@haft/core';
-import { executeOp } from '@haft/core/internal';
-import { contextOf, withHandles } from '../execution/dispatch.js';
+import { callFunction } from '../execution/call.js';
+import { contextOf } from '../execution/dispatch.js';
 import { state } from '../execution/state.js';
-import { Tensor } from '../tensor.js';
 import { Variable } from '../variable.js';
 import { type CallKey, callKey, type SignatureTree } from './call-key.js';
 import { requireFunction } from './callbacks.js';
@@ -31,9 +29,7 @@ export interface Jitted<Args extends unknown[], Result> extends Disposable {
 const MOST_TRACES = 64;
 const TRACES_BEFORE_WARNING = 8;
 
-interface Entry extends Traced<unknown> {
-  readonly attrs: { readonly f: Traced<unknown>['fn'] };
-}
+type Entry = Traced<unknown>;
 
 class TraceCache<Args extends unknown[]> {
   count = 0;
@@ -94,14 +90,8 @@ class TraceCache<Args extends unknown[]> {
           'change as tensors, and give sizes that change a signature with null for them.',
       );
     }
-    return { ...traced, attrs: { f: traced.fn } };
+    return traced;
   }
-}
-
-function run(entry: Entry, context: AbstractContext, handles: readonly AbstractTensorHandle[]): AbstractTensorHandle[] {
-  // Inside another trace the ops are inlined, so that they see that trace's shapes.
-  if (state.trace !== undefined) return entry.fn.inline(context, handles);
-  return executeOp(context, 'StatefulPartitionedCall', handles, entry.attrs);
 }
 
 /**
@@ -122,13 +112,8 @@ export function jit<Args extends unknown[], Result>(
     const call = callKey(args, options.signature);
     return cache.with(call, args, (entry) => {
       const inputs = [...call.tensors, ...entry.captures];
-      const outputs = withHandles('jit', inputs, call.tensors[0]?.context ?? entry.context, (context, handles) =>
-        run(entry, context, handles),
-      );
-      return withTensors(
-        entry.result,
-        outputs.map((output) => new Tensor(output)),
-      ) as Result;
+      const outputs = callFunction('jit', entry.fn, inputs, call.tensors[0]?.context ?? entry.context);
+      return withTensors(entry.result, outputs) as Result;
     });
   };
   const dispose = (): void => cache.clear();

@@ -1,7 +1,15 @@
 // Turns a host tensor into the JavaScript values that users read.
 
 import { type DType, type HostTensor, StatusError } from '@haft/core';
-import { decodeNumbers, denseStrides, elementCount, formatNested, formatType, isComplex, realDType } from '@haft/core/internal';
+import {
+  decodeNumbers,
+  denseStrides,
+  elementCount,
+  formatNested,
+  formatType,
+  isComplex,
+  realDType,
+} from '@haft/core/internal';
 import type { Complex, DataOf, Nested, Scalar } from './types.js';
 
 /** A byte order mark is text like any other, and must survive a round trip. */
