@@ -15,15 +15,15 @@ import {
 } from '../define/index.js';
 import { segmentCount } from './segment.js';
 
-const COUNTS: readonly DType[] = ['int32', 'int64', 'float32', 'float64'];
+export const COUNTS: readonly DType[] = ['int32', 'int64', 'float32', 'float64'];
 
 /** Empty weights stand for ones. */
-function checkWeights(values: Operand, weights: Operand): void {
+export function checkWeights(values: Operand, weights: Operand): void {
   if (productOf(weights.shape)) mergeDims(values.shape, weights.shape, `the shapes of ${values.name} and weights`);
 }
 
 /** A value beyond the last bin is dropped. A `shape` of two axes has a histogram for each row. */
-function countInto(p: Lowering, shape: Shape, values: Node, weights: Node, isBinary = false): Node {
+export function countInto(p: Lowering, shape: Shape, values: Node, weights: Node, isBinary = false): Node {
   p.check(p.less(values, 0), 'the value {} is negative.', values);
   const amounts = isBinary || weights.shape.includes(0) ? p.full(values.shape, 1, weights.dtype) : weights;
   return p.scatter(isBinary ? 'replace' : 'add', p.zeros(shape, weights.dtype), values, amounts, shape.length - 1);

@@ -25,16 +25,6 @@ export function fromStored(values: ArrayLike<Stored>, dtype: DType, shape: Shape
   return tensor;
 }
 
-/** The slices of `tensor` at `positions` along its first axis. */
-export function takeRows({ dtype, shape, data }: HostTensor, positions: ArrayLike<number>): HostTensor {
-  const result = allocateHost({ dtype, shape: [positions.length, ...shape.slice(1)] });
-  const [target, width] = [storedIn(result), storedCount(dtype, shape.slice(1))];
-  for (let row = 0; row < positions.length; row++) {
-    for (let i = 0; i < width; i++) target[row * width + i] = data[positions[row] * width + i];
-  }
-  return result;
-}
-
 /** Tensors of one dtype, one after another, as a vector. */
 export function concatFlat(parts: readonly HostTensor[]): HostTensor {
   const count = parts.reduce((total, part) => total + elementCount(part.shape), 0);
