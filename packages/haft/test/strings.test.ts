@@ -17,6 +17,7 @@ describe.each(contextsUnderTest)('strings on $name', ({ context }) => {
     ['substr', (x) => strings.substr(x, 1, 2), words, ['Él', ',c']],
     ['split', (x) => strings.split(x).values, words, ['Élan', '1', 'b,c']],
     ['split at commas', (x) => strings.split(x, { separator: ',' }).shape, words, [2n, 2n]],
+    ['split nowhere', (x) => strings.split(x, { maxSplit: 0 }).values, words, words],
     ['regexReplace', (x) => strings.regexReplace(x, '(\\w),(\\w)', '\\2\\1'), words, [' Élan 1', 'cb ']],
     ['regexFullMatch', (x) => strings.regexFullMatch(x, '.*\\d'), words, [true, false]],
     ['toNumber', (x) => strings.toNumber(x, { dtype: 'int64' }), ['-9007199254740993'], [-9007199254740993n]],

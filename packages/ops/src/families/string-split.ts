@@ -65,6 +65,7 @@ export const StringSplitV2 = defineOp('StringSplitV2', {
   attrs: { maxsplit: attr.int(-1) },
   shapes: ({ input, sep }) => tokenShapes(input, sep),
   compute({ input, sep }, { maxsplit }) {
+    if (maxsplit === 0) return tokenize(input, (text) => [text]);
     const [separator] = binariesOf(sep);
     return tokenize(input, (text) => (separator ? splitAt(text, separator, maxsplit) : splitAtSpace(text, maxsplit)));
   },

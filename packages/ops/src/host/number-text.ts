@@ -1,7 +1,7 @@
 // Numbers to text as C's printf writes them, and back.
 
 import type { DType } from '@haft/core';
-import { integerRange, isInteger } from '@haft/core/internal';
+import { integerRange, isInteger, isUnsigned } from '@haft/core/internal';
 import { toBinary, trimSpace } from './bytes.js';
 
 export interface NumberFormat {
@@ -85,6 +85,7 @@ export function parseNumber(bytes: Uint8Array, dtype: DType): number | bigint | 
   const match = (isInteger(dtype) ? INTEGER : FLOAT).exec(toBinary(trimSpace(bytes)));
   if (match === null) return undefined;
   const [, sign, digits, infinity] = match;
+  if (sign === '-' && isUnsigned(dtype)) return undefined;
   if (!isInteger(dtype)) return (sign === '-' ? -1 : 1) * (infinity ? Infinity : Number(digits));
   const value = sign === '-' ? -BigInt(digits) : BigInt(digits);
   const [lowest, highest] = integerRange(dtype);

@@ -83,7 +83,7 @@ export interface Tokens {
   readonly shape: Tensor<'int64'>;
 }
 
-/** Splits each string of a vector, as Python's `str.split` does. */
+/** Splits each string of a vector. Only a separator that is given can leave empty tokens. */
 export function split(x: Text, { separator = '', maxSplit }: SplitOptions = {}): Tokens {
   const inputs = [x, separator].map((input) => operand(input, 'StringSplitV2', 'string'));
   const [indices, values, shape] = dispatch('StringSplitV2', inputs, { maxsplit: maxSplit });
