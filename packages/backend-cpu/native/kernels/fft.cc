@@ -41,8 +41,10 @@ class Transform {
     if (padded_ != length_) {
       chirp_.resize(length);
       for (int64_t k = 0; k < length; k++) {
-        chirp_[k] = std::polar(1.0, -kPi * static_cast<double>(k * k % (2 * length)) / static_cast<double>(length));
-        taps[k] = taps[(padded_ - k) % padded_] = std::conj(chirp_[k]) / static_cast<double>(padded_);
+        // Whole turns are taken off exactly, before anything is rounded.
+        const int64_t square = k * k % length + k * k / length % 2 * length;
+        chirp_[k] = std::polar(1.0, -kPi * static_cast<double>(square) / static_cast<double>(length));
+        taps[k] = taps[k == 0 ? 0 : padded_ - k] = std::conj(chirp_[k]) / static_cast<double>(padded_);
       }
     }
     // The first use makes Eigen's plan. For a smooth length, later ones only read it.
@@ -115,7 +117,8 @@ std::unique_ptr<Kernel> MakeFft(const KernelSpec& spec) {
   RequireType(spec.result, x.dtype, x.shape);
   Require(x.dtype == DType::kComplex64 || x.dtype == DType::kComplex128, "complex numbers to transform");
   Require(length <= kMaxLength, "a transform of at most 2^28 points");
-  return x.dtype == DType::kComplex64 ? MakeRows<float>(spec, rows, length) : MakeRows<double>(spec, rows, length);
+  if (x.dtype == DType::kComplex64) return MakeRows<float>(spec, rows, length);
+  return MakeRows<double>(spec, rows, length);
 }
 
 }  // namespace haft
