@@ -57,6 +57,7 @@ export * as stringRegex from './string-regex.js';
 export * as stringSplit from './string-split.js';
 export * as suppression from './suppression.js';
 export * as table from './table.js';
+export * as tensorArray from './tensor-array.js';
 export * as training from './training.js';
 export * as trigonometric from './trigonometric.js';
 export * as unary from './unary.js';
