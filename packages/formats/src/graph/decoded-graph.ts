@@ -4,6 +4,7 @@ import { type Proto, toMap } from '../proto/index.js';
 import { declaredType, findAttr, functionsIn } from './attrs.js';
 import { Body, type NodeDef } from './body.js';
 import { translate } from './op-kinds.js';
+import { functionalize, functionalizeFunction } from './v1-control-flow/index.js';
 
 export type FunctionName = Proto<'NameAttrList'>;
 
@@ -44,7 +45,7 @@ export class LibraryFunction {
 /** A GraphDef, with its nodes and functions found by name. */
 export class DecodedGraph {
   readonly body: Body;
-  readonly #definitions: ReadonlyMap<string | undefined, Proto<'FunctionDef'>>;
+  readonly #definitions: Map<string | undefined, Proto<'FunctionDef'>>;
   readonly #functions = new Map<string, LibraryFunction>();
 
   constructor(readonly proto: Proto<'GraphDef'>) {
@@ -55,9 +56,25 @@ export class DecodedGraph {
   function(name: string): LibraryFunction {
     const definition = this.#definitions.get(name);
     if (definition === undefined) throw invalidArgument(`the graph has no function named '${name}'.`);
-    const fn = this.#functions.get(name) ?? new LibraryFunction(definition);
+    const known = this.#functions.get(name);
+    if (known !== undefined) return known;
+    const [rewritten, ...made] = functionalizeFunction(definition, this.#definitions);
+    this.#define(made);
+    const fn = new LibraryFunction(rewritten);
     this.#functions.set(name, fn);
     return fn;
+  }
+
+  /** The nodes to import for `roots`: the graph's own, unless TensorFlow 1's control flow has to be rewritten. */
+  bodyFor(roots: readonly string[], feeds: Iterable<string>): Body {
+    const rewritten = functionalize(this.proto, [...feeds], roots, this.#definitions);
+    if (rewritten === this.proto) return this.body;
+    this.#define(rewritten.library?.function ?? []);
+    return new Body(rewritten.node, this.body.subject);
+  }
+
+  #define(definitions: readonly Proto<'FunctionDef'>[]): void {
+    for (const definition of definitions) this.#definitions.set(definition.signature?.name, definition);
   }
 
   /** The function that a node does nothing but call. */

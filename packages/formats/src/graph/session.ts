@@ -75,14 +75,15 @@ export class Session {
 
   #import({ name, feeds, fetches }: Cut): Imported {
     const { graph } = this;
-    const { unsupported } = new Survey(graph).add(graph.body.reach(fetches, feeds));
+    const body = graph.bodyFor(fetches, feeds.keys());
+    const { unsupported } = new Survey(graph).add(body.reach(fetches, feeds));
     if (unsupported.size > 0) throw unsupportedError(unsupported);
     const trace = new GraphContext(name, { capturesValues: true });
     try {
       const emitter = new Emitter(trace, this.resources);
       const fed = new Map([...feeds].map(([tensor, spec]) => [tensor, trace.addParameter(spec)]));
-      const frame = new Frame<Value>(graph, graph.body, fed);
-      importNodes(emitter, frame, graph.body.order(fetches, feeds));
+      const frame = new Frame<Value>(graph, body, fed);
+      importNodes(emitter, frame, body.order(fetches, feeds));
       const results = fetches.filter((fetch) => !fetch.startsWith('^')).map((fetch) => emitter.read(frame.get(fetch)));
       return { fn: trace.finalize(results), captures: [...trace.captures] };
     } finally {

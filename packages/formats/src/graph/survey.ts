@@ -7,6 +7,7 @@ import type { Body, NodeDef } from './body.js';
 import type { DecodedGraph } from './decoded-graph.js';
 import { translate } from './op-kinds.js';
 import { resourceKey } from './resources.js';
+import { isRewritten } from './v1-control-flow/index.js';
 
 /** How deeply calls, branches and loops may nest. */
 const MAX_DEPTH = 64;
@@ -76,7 +77,7 @@ export class Survey {
   #note(body: Body, node: NodeDef, isCall: boolean, mayReadFiles: boolean): void {
     const kind = translate(node.op)?.kind;
     if (kind === undefined && isCall) return;
-    if (kind === undefined || (kind === 'file' && !mayReadFiles)) this.unsupported.add(node.op);
+    if (kind === undefined ? !isRewritten(node.op) : kind === 'file' && !mayReadFiles) this.unsupported.add(node.op);
     if (this.#seen.has(node)) return;
     this.#seen.add(node);
     this.ops.set(node.op, (this.ops.get(node.op) ?? 0) + 1);

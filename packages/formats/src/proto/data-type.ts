@@ -30,9 +30,18 @@ export function isReferenceType(dataType: number): boolean {
   return dataType > REFERENCE;
 }
 
+/** The type itself, or that to which it refers. */
+export function valueTypeOf(dataType: number): number {
+  return isReferenceType(dataType) ? dataType - REFERENCE : dataType;
+}
+
+export function referenceTo(dataType: number): number {
+  return valueTypeOf(dataType) + REFERENCE;
+}
+
 /** The dtype, or that to which a reference type refers. Undefined if Haft has no such dtype. */
 export function findDType(dataType: number): DType | undefined {
-  return BY_NUMBER.get(isReferenceType(dataType) ? dataType - REFERENCE : dataType);
+  return BY_NUMBER.get(valueTypeOf(dataType));
 }
 
 /** As `findDType`, but throws. `subject` starts the message. */

@@ -51,7 +51,8 @@ class Initializer {
     const { graph } = this.meta;
     try {
       const fed = new Map([...paths].map(([name, path]) => [name, this.#emitter.embed(stringScalar(path))]));
-      await this.#runNodes(new Frame<Pending>(graph, graph.body, fed), graph.body.order(targets, fed));
+      const body = graph.bodyFor(targets, fed.keys());
+      await this.#runNodes(new Frame<Pending>(graph, body, fed), body.order(targets, fed));
     } finally {
       this.#emitter.release();
     }

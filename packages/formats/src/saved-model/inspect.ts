@@ -26,6 +26,7 @@ export async function inspectSavedModel(path: string, options: MetaGraphOptions 
     signatures: describeSignatures(meta.signatures.values()),
     variables: new Map([...variablesOf(meta)].map(([name, { key: _, ...info }]) => [name, info])),
     assets: [...meta.assets.values()],
-    ...summarizeOps(surveyOf(meta, true)),
+    ops: summarizeOps(surveyOf(meta, true, { asWritten: true })).ops,
+    unsupportedOps: summarizeOps(surveyOf(meta, true)).unsupportedOps,
   }));
 }

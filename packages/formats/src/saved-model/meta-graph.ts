@@ -3,7 +3,7 @@
 import { basename, dirname, join } from 'node:path';
 import { StatusError } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
-import { parseEdge, tensorName } from '../graph/body.js';
+import { type NodeDef, parseEdge, tensorName } from '../graph/body.js';
 import { DecodedGraph } from '../graph/decoded-graph.js';
 import { foreignModelError } from '../graph/foreign.js';
 import { withFileName } from '../graph/session.js';
@@ -136,11 +136,16 @@ export function tensorsOf(ports: Signature['inputs']): string[] {
   return Array.from(ports.values(), ({ tensor }) => tensor);
 }
 
-/** What the signatures need, and with `initializers`, what getting ready for them needs too. */
-export function surveyOf({ graph, signatures, assets, initializers }: MetaGraph, withInitializers: boolean): Survey {
+/**
+ * What the signatures need, and with `withInitializers`, what getting ready for them needs too. With `asWritten`, the
+ * nodes are the file's, before TensorFlow 1's control flow is rewritten.
+ */
+export function surveyOf(meta: MetaGraph, withInitializers: boolean, { asWritten = false } = {}): Survey {
+  const { graph, signatures, assets, initializers } = meta;
+  const reach = (roots: readonly string[], feeds: ReadonlySet<string>): NodeDef[] =>
+    (asWritten ? graph.body : graph.bodyFor(roots, feeds)).reach(roots, feeds);
   const survey = new Survey(graph);
-  for (const { inputs, outputs } of signatures.values()) {
-    survey.add(graph.body.reach(tensorsOf(outputs), new Set(tensorsOf(inputs))));
-  }
-  return withInitializers ? survey.add(graph.body.reach(initializers, assets), { mayReadFiles: true }) : survey;
+  for (const { inputs, outputs } of signatures.values())
+    survey.add(reach(tensorsOf(outputs), new Set(tensorsOf(inputs))));
+  return withInitializers ? survey.add(reach(initializers, new Set(assets.keys())), { mayReadFiles: true }) : survey;
 }
