@@ -11,6 +11,12 @@ importers:
       '@bufbuild/protobuf':
         specifier: ^2.17.0
         version: 2.17.0
+      commander:
+        specifier: ^14.0.3
+        version: 14.0.3
+      lossless-json:
+        specifier: ^4.3.0
+        version: 4.3.3
       re2js:
         specifier: ^2.10.0
         version: 2.10.0
@@ -139,6 +145,9 @@ importers:
       '@haft/backend-cpu':
         specifier: workspace:^
         version: link:../backend-cpu
+      '@haft/core':
+        specifier: workspace:^
+        version: link:../core
       '@haft/data':
         specifier: workspace:^
         version: link:../data
@@ -151,6 +160,12 @@ importers:
       '@haft/tensor':
         specifier: workspace:^
         version: link:../tensor
+      commander:
+        specifier: ^14.0.3
+        version: 14.0.3
+      lossless-json:
+        specifier: ^4.3.0
+        version: 4.3.3
 
   packages/nn:
     dependencies:
@@ -607,6 +622,10 @@ packages:
     resolution: {integrity: sha512-tRkV3HJ1ASwm19THiiLIXLO7Im7wlTuKnvkYaTkyoAPefqjNg7W7DHKUlGRxy9vxDvbyCYQkQozvptuMkGCg8A==}
     engines: {node: '>=4'}
 
+  commander@14.0.3:
+    resolution: {integrity: sha512-H+y0Jo/T1RZ9qPP4Eh1pkcQcLRglraJaSLoyOtHxu6AapkjWVCy2Sit1QQ4x3Dng8qDlSsZEet7g5Pq06MvTgw==}
+    engines: {node: '>=20'}
+
   convert-source-map@2.0.0:
     resolution: {integrity: sha512-Kvp459HrV2FEJ1CAsi1Ku+MY3kasH19TFykTz2xWmMeq6bk2NU3XXvfJ+Q61m0xktWwt+1HSYf3JZsTms3aRJg==}
 
@@ -833,6 +852,9 @@ packages:
 
   lodash.startcase@4.4.0:
     resolution: {integrity: sha512-+WKqsK294HMSc2jEbNgpHpd0JfIBhp7rEV4aqXWqFr6AlXov+SlcgB1Fv01y2kGe3Gc8nMW7VA0SrGuSkRfIEg==}
+
+  lossless-json@4.3.3:
+    resolution: {integrity: sha512-FGFrGArHsv7BRiYOf37ZRieT9HlKw+Kpu9HvtpYjcoOEo8lqNkjny8A2YAfWNWWQC+9pcLIrLZ+IviKJhaHwGQ==}
 
   magic-string@0.30.21:
     resolution: {integrity: sha512-vd2F4YUyEXKGcLHoq+TEyCjxueSeHnFxyyjNp80yg0XV4vUhnDer/lvvlqM/arB5bXQN5K2/3oinyCRyx8T2CQ==}
@@ -1556,6 +1578,8 @@ snapshots:
     dependencies:
       string-width: 4.2.3
 
+  commander@14.0.3: {}
+
   convert-source-map@2.0.0: {}
 
   cross-spawn@7.1.2:
@@ -1743,6 +1767,8 @@ snapshots:
       p-locate: 4.1.0
 
   lodash.startcase@4.4.0: {}
+
+  lossless-json@4.3.3: {}
 
   magic-string@0.30.21:
     dependencies:

@@ -6,6 +6,7 @@ import { docs } from './commands/docs.mjs';
 import { example } from './commands/example.mjs';
 import { format } from './commands/format.mjs';
 import { fuzz } from './commands/fuzz.mjs';
+import { haft } from './commands/haft.mjs';
 import { lint } from './commands/lint.mjs';
 import { pnpm } from './commands/pnpm.mjs';
 import { prepare } from './commands/prepare.mjs';
@@ -15,7 +16,7 @@ import { checkNodeVersion } from './setup/prerequisites.mjs';
 import { exitWith, Failure } from './support/failure.mjs';
 
 /** @type {Record<string, (args: string[]) => Promise<number>>} Each resolves to its exit status. */
-const COMMANDS = { bench, build, docs, example, format, fuzz, lint, pnpm, prepare, test, typecheck };
+const COMMANDS = { bench, build, docs, example, format, fuzz, haft, lint, pnpm, prepare, test, typecheck };
 
 await exitWith(async () => {
   const [name, ...args] = process.argv.slice(2);
