@@ -199,7 +199,7 @@ export const StackCloseV2 = closeOp('StackCloseV2');
 export const StackV2 = defineOp('StackV2', {
   inputs: { max_size: 'int32' },
   outputs: { handle: 'resource' },
-  attrs: { elem_type: attr.type(), stack_name: attr.string('') },
+  attrs: { elem_type: attr.type(ANY), stack_name: attr.string('') },
   isStateful: true,
   partialShapes: () => [[]],
   *run(host, { max_size }, { elem_type }) {
@@ -212,7 +212,7 @@ export const StackV2 = defineOp('StackV2', {
 export const StackPushV2 = defineOp('StackPushV2', {
   inputs: { handle: 'resource', elem: 'T' },
   outputs: { output: 'T' },
-  attrs: { T: attr.type(), swap_memory: attr.bool(false) },
+  attrs: { T: attr.type(ANY), swap_memory: attr.bool(false) },
   isStateful: true,
   partialShapes: ({ elem }) => [elem.shape],
   run(host, { handle, elem }) {
@@ -224,7 +224,7 @@ export const StackPushV2 = defineOp('StackPushV2', {
 export const StackPopV2 = defineOp('StackPopV2', {
   inputs: { handle: 'resource' },
   outputs: { elem: 'elem_type' },
-  attrs: { elem_type: attr.type() },
+  attrs: { elem_type: attr.type(ANY) },
   isStateful: true,
   partialShapes: () => [null],
   run(host, { handle }, { elem_type }) {

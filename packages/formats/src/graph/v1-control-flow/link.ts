@@ -7,7 +7,7 @@ import { requireInputs } from './tensor-array-spellings.js';
 import { type Edge, getOrAdd, kindOf, malformed, ordered, sinkOf, type Vertex, vertex } from './vertex.js';
 
 const ARITIES: ReadonlyMap<string, number> = new Map(
-  Object.entries({ Enter: 1, Exit: 1, Identity: 1, LoopCond: 1, NextIteration: 1, Switch: 2 }),
+  Object.entries({ Enter: 1, Exit: 1, Identity: 1, LoopCond: 1, NextIteration: 1, Switch: 2, _SwitchN: 2 }),
 );
 
 /** Makes vertices for only the nodes that are asked for, and for what they need. */

@@ -39,6 +39,7 @@ function builtInOutputs(node: Node): OutputGroup[] {
   const kind = kindOf(node);
   const type = kind === node.op ? value : referenceTo(value);
   if (kind === 'Switch') return [single('output_false', type), single('output_true', type)];
+  if (kind === '_SwitchN') return [{ ...single('outputs', type), count: Number(attrOf(node, 'num_outs', 'i') ?? 0) }];
   if (kind === 'Merge') return [single('output', type), single('value_index', INT32)];
   if (kind === 'LoopCond') return [single('output', BOOL)];
   if (kind === 'NoOp' || kind === 'ControlTrigger') return [];

@@ -10,6 +10,7 @@ const CONTROL_OPS: ReadonlySet<string> = new Set([
   ...['Enter', 'Exit', 'Merge', 'NextIteration', 'Switch'].flatMap((op) => [op, `Ref${op}`]),
   'ControlTrigger',
   'LoopCond',
+  '_SwitchN',
 ]);
 
 /** Whether the rewrite leaves no node of this op behind. */

@@ -6,6 +6,7 @@
 import { unimplemented } from '@haft/core/internal';
 import { isReferenceType } from '../../proto/index.js';
 import { BOOL, constantAttrs, INT32, intAttrs, STRING, typeAttr, typesAttr } from './attrs.js';
+import { CaseConditions } from './case-conditions.js';
 import { Guard } from './guards.js';
 import type { Rewrite } from './rewrite.js';
 import {
@@ -31,16 +32,26 @@ interface Option extends Live {
   readonly index: number;
 }
 
+interface Outputs {
+  readonly length: number;
+  /** Undefined for one that is always dead. */
+  at(port: number): Live | undefined;
+}
+
 class SwitchRemover {
   private readonly always = new Guard();
   /** A node that is always dead has no entry. */
   private readonly guards = new Map<Vertex, Guard>();
   /** The outputs of each Switch and Merge. */
-  private readonly forwarded = new Map<Vertex, readonly (Live | undefined)[]>();
+  private readonly forwarded = new Map<Vertex, Outputs>();
   /** What each Identity copies, so that copies of a predicate count as one. */
   private readonly originals = new Map<Vertex, Edge>();
 
-  constructor(private readonly rewrite: Rewrite) {}
+  private readonly cases: CaseConditions;
+
+  constructor(private readonly rewrite: Rewrite) {
+    this.cases = new CaseConditions(rewrite);
+  }
 
   visit(current: Vertex): void {
     const kind = kindOf(current);
@@ -57,7 +68,7 @@ class SwitchRemover {
     if (guard === undefined) return;
     this.place(current, guard);
     current.inputs = (inputs as Live[]).map(({ edge }) => edge);
-    if (kind === 'Switch') this.visitSwitch(current, guard);
+    if (kind === 'Switch' || kind === '_SwitchN') this.visitSwitch(current, guard);
     else if (kind === 'ControlTrigger') become(current, 'NoOp', []);
     else if (kind === 'Identity' && !isReferenceType(this.rewrite.typeOf(current.inputs[0]))) {
       this.originals.set(current, this.originalOf(current.inputs[0]));
@@ -81,7 +92,7 @@ class SwitchRemover {
     const outputs = this.forwarded.get(edge.from);
     if (outputs !== undefined) {
       if (edge.port >= outputs.length) throw malformed(edge.from, `has no output ${edge.port}`);
-      return outputs[edge.port];
+      return outputs.at(edge.port);
     }
     const guard = this.guards.get(edge.from);
     return guard && { edge, guard };
@@ -106,12 +117,16 @@ class SwitchRemover {
     const edge = { ...data, type: this.rewrite.typeOf(output(current)) };
     const predicate = this.originalOf(test);
     const { truth } = predicate.from;
-    const outputs = ([0, 1] as const).map((side) => {
-      if (truth !== undefined) return Number(truth) === side ? { edge, guard } : undefined;
-      const narrowed = guard.and({ predicate, side }, current);
+    const original = { ...current };
+    const isCase = current.op === '_SwitchN';
+    const length = isCase ? this.rewrite.outputsOf(current)[0].count : 2;
+    const at = (port: number): Live | undefined => {
+      if (truth !== undefined) return Number(truth) === port ? { edge, guard } : undefined;
+      const conditions = isCase ? this.cases.of(predicate, port, length) : [{ predicate, side: port as 0 | 1 }];
+      const narrowed = conditions.reduce<Guard | undefined>((outer, each) => outer?.and(each, original), guard);
       return narrowed && { edge, guard: narrowed };
-    });
-    this.forwarded.set(current, outputs);
+    };
+    this.forwarded.set(current, { length, at });
     current.controls = [...current.controls, data.from, test.from];
     become(current, 'NoOp', []);
   }
