@@ -55,7 +55,7 @@ export class Frame<Value> {
   locate(error: unknown, node: NodeDef): unknown {
     if (!(error instanceof StatusError) || located.has(error)) return error;
     // A missing attribute is NOT_FOUND to the caller of an op, but here it is a fault in the file.
-    const code = error.message.includes('is required') ? 'INVALID_ARGUMENT' : error.code;
+    const code = /attribute \w+ is required/.test(error.message) ? 'INVALID_ARGUMENT' : error.code;
     const placed = new StatusError(
       code,
       `${error.message}\n  at the ${node.op} '${node.name}' in ${this.body.subject}`,

@@ -124,6 +124,7 @@ export function importLoop(site: Site, inputs: readonly Value[]): Value[] {
       const widened = specs.map((spec, index) => covering(spec, results[index] ?? spec));
       if (isLast || widened.every((spec, index) => isSame(spec, specs[index]))) break;
       specs = widened;
+      body.graph.release();
     }
     const cond = trace(condName, specs);
     const captures = sharedCaptures([cond, body]);

@@ -19,6 +19,11 @@ interface Extent {
   readonly nodes: number;
 }
 
+function checkCount(count: number, body: Body): void {
+  if (count <= MAX_NODES) return;
+  throw invalidArgument(`${body.subject} needs more than the limit of ${MAX_NODES} nodes, counting those it calls.`);
+}
+
 /** Gathers the nodes that it is given, and those of the functions that they use. Each counts once. */
 export class Survey {
   /** How many nodes have each op. */
@@ -29,6 +34,7 @@ export class Survey {
   readonly #seen = new Set<NodeDef>();
   /** Undefined while the function is being visited. */
   readonly #extents = new Map<string, Extent | undefined>();
+  #nodeCount = 0;
 
   constructor(private readonly graph: DecodedGraph) {}
 
@@ -36,7 +42,8 @@ export class Survey {
   add(nodes: readonly NodeDef[], { mayReadFiles = false } = {}): this {
     // A function that was fine while loading may not be fine in a signature.
     this.#extents.clear();
-    this.#visit(this.graph.body, nodes, 0, mayReadFiles);
+    this.#nodeCount += this.#visit(this.graph.body, nodes, 0, mayReadFiles).nodes;
+    checkCount(this.#nodeCount, this.graph.body);
     return this;
   }
 
@@ -51,9 +58,7 @@ export class Survey {
         count += inner.nodes;
       }
     }
-    if (count > MAX_NODES) {
-      throw invalidArgument(`${body.subject} has more than the limit of ${MAX_NODES} nodes, counting those it calls.`);
-    }
+    checkCount(count, body);
     return { depth, nodes: count };
   }
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { StatusError } from 'haft';
 import { expect } from 'vitest';
 
-const SETTINGS = {
+export const SETTINGS = {
   numRuns: Number(process.env.HAFT_FUZZ_RUNS ?? 150),
   seed: Number(process.env.HAFT_FUZZ_SEED ?? 1),
   endOnFailure: true,
@@ -15,6 +15,15 @@ const edit = fc.record({
   bytes: fc.array(byte, { minLength: 1, maxLength: 5, size: 'xsmall' }),
 });
 
+export async function expectStatusAtWorst(source: string, action: () => unknown) {
+  try {
+    await action();
+  } catch (error) {
+    if (!(error instanceof StatusError) || error.code === 'INTERNAL') throw error;
+    expect(error.message).toContain(source);
+  }
+}
+
 /** Gives `read` damaged copies of the samples. It may succeed, or throw a StatusError that names `source`. */
 export async function fuzz(samples: Uint8Array[], source: string, read: (bytes: Buffer, sample: number) => unknown) {
   const edits = fc.array(edit, { minLength: 1, maxLength: 3 });
@@ -25,12 +34,7 @@ export async function fuzz(samples: Uint8Array[], source: string, read: (bytes: 
       const added = kind === 'overwrite' || kind === 'insert' ? bytes : [];
       return Buffer.concat([current.subarray(0, at), Buffer.from(added), current.subarray(resume)]);
     }, Buffer.from(samples[sample]));
-    try {
-      await read(damaged, sample);
-    } catch (error) {
-      if (!(error instanceof StatusError) || error.code === 'INTERNAL') throw error;
-      expect(error.message).toContain(source);
-    }
+    await expectStatusAtWorst(source, () => read(damaged, sample));
   });
   await fc.assert(property, SETTINGS);
 }
