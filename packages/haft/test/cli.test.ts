@@ -134,6 +134,7 @@ describe('run', () => {
   test.each([
     ['DT_FLOAT', '[[1, 2], [3]]', 'ragged'],
     ['DT_FLOAT', '[1, null]', 'null is not a value'],
+    ['DT_FLOAT', '[1, NaN]', 'in quotes'],
     ['DT_FLOAT', '[1, 2', 'x.json: it is neither'],
     ['DT_FLOAT', '{"shape": [3], "values": [1]}', 'x.json: '],
     ['DT_INT64', '[9007199254740992.5]', 'not an integer'],

@@ -97,11 +97,14 @@ function toTensor(json: unknown, expected: TensorSpec | undefined): Tensor {
 
 function parseJson(bytes: Uint8Array): unknown {
   if (!isUtf8(bytes)) throw invalidArgument('it is neither a .npy file nor JSON in UTF-8.');
+  const text = new TextDecoder().decode(bytes);
   try {
-    return parse(new TextDecoder().decode(bytes));
+    return parse(text);
   } catch (error) {
     const reason = error instanceof RangeError ? 'it nests too deeply' : (error as Error).message.slice(0, 200);
-    throw invalidArgument(`it is neither a .npy file nor JSON: ${reason}.`);
+    // Python's json module writes these bare.
+    const advice = /[^"-]-?\b(NaN|Infinity)\b/.test(text) ? ' Put NaN and Infinity in quotes.' : '';
+    throw invalidArgument(`it is neither a .npy file nor JSON: ${reason}.${advice}`);
   }
 }
 
