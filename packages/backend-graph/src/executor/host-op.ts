@@ -1,4 +1,4 @@
-import type { HostTensor, ImmediateExecutionTensorHandle } from '@haft/core';
+import { type HostTensor, type ImmediateExecutionTensorHandle, StatusError } from '@haft/core';
 import { unrefAll } from '@haft/core/internal';
 import { type BoundOp, blameOp, byName, inferOutputs, type Steps } from '@haft/ops/internal';
 import type { Runtime, RuntimeHandle } from './runtime.js';
@@ -36,7 +36,9 @@ export function* runHostOp(runtime: Runtime, op: BoundOp, inputs: readonly Runti
     const outcome = op.def.run(runtime, byName(op, inputs), op.attrs);
     return (Array.isArray(outcome) ? outcome : yield* outcome) as RuntimeHandle[];
   } catch (error) {
-    throw blameOp(error, op, inputs);
+    // JavaScript refuses an array, a string or a Map beyond its limits with a RangeError.
+    const isTooLarge = error instanceof RangeError;
+    throw blameOp(isTooLarge ? new StatusError('RESOURCE_EXHAUSTED', `${error.message}.`) : error, op, inputs);
   }
 }
 
