@@ -43,6 +43,12 @@ importers:
         specifier: ^4.1.12
         version: 4.1.12(@types/node@20.19.43)(vite@8.4.5(@types/node@20.19.43))
 
+  examples/fine-tune:
+    dependencies:
+      haft:
+        specifier: workspace:^
+        version: link:../../packages/haft
+
   examples/mnist:
     dependencies:
       cli-progress:

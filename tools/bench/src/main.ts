@@ -1,5 +1,6 @@
 import { exitWith } from '@haft/scripts/failure';
 import { haft } from './haft/runtime.js';
+import { prepareModel } from './models.js';
 import { parseOptions, USAGE } from './options.js';
 import { setUpPeers } from './peers/index.js';
 import { type RaceResult, race } from './race.js';
@@ -12,16 +13,21 @@ async function main(): Promise<number> {
     return 0;
   }
 
-  const { ready, missing } = options.peers ? await setUpPeers() : { ready: [], missing: [] };
+  const { ready, missing } = options.peers ? await setUpPeers() : { ready: [], missing: [] as string[] };
   const results: RaceResult[] = [];
   for (const workload of options.workloads) {
+    const notice = await prepareModel(workload);
+    if (notice !== undefined) {
+      missing.push(notice);
+      continue;
+    }
     console.error(`Timing ${workload}...`);
     results.push(await race(workload, haft, ready, options));
   }
 
-  console.log(formatReport(results, options));
+  if (results.length > 0) console.log(formatReport(results, options));
   for (const notice of missing) console.log(`\n${notice}`);
-  return 0;
+  return results.length > 0 ? 0 : 1;
 }
 
 await exitWith(main);

@@ -6,15 +6,26 @@ import { fallbackCount } from '@haft/compiler/internal';
 import { exitWith, Failure } from '@haft/scripts/failure';
 import { createContext, setDefaultContext } from 'haft';
 import { medianMilliseconds } from '../measure.js';
+import { modelFolder } from '../models.js';
 import { REPLY_DESCRIPTOR } from '../worker.js';
 import { isWorkloadName, type WorkloadName } from '../workloads.js';
 import { chain } from './chain.js';
 import { dispatch } from './dispatch.js';
 import { matmul } from './matmul.js';
+import { savedModel } from './saved-model.js';
 import { cnn, mlp } from './training.js';
 import type { Workload } from './workload.js';
 
-const IMPLEMENTATIONS: Record<WorkloadName, () => Workload> = { dispatch, matmul, chain, mlp, cnn };
+const IMPLEMENTATIONS: Record<WorkloadName, () => Workload | Promise<Workload>> = {
+  dispatch,
+  matmul,
+  chain,
+  mlp,
+  cnn,
+  resnet50: () => savedModel(modelFolder('resnet50')),
+  mobilenet_v2: () => savedModel(modelFolder('mobilenet_v2')),
+  bert: () => savedModel(modelFolder('bert')),
+};
 
 async function main(): Promise<number> {
   const name = process.argv[2];
@@ -29,7 +40,7 @@ async function main(): Promise<number> {
     writeSync(REPLY_DESCRIPTOR, `${line}\n`);
   }
 
-  const { check, run } = IMPLEMENTATIONS[name]();
+  const { check, run } = await IMPLEMENTATIONS[name]();
   check();
   reply(`Haft on Node ${process.versions.node}`);
   for await (const seconds of createInterface(process.stdin)) reply(medianMilliseconds(run, Number(seconds)));

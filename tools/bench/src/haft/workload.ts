@@ -10,7 +10,7 @@ export interface Workload {
 /** The tolerance is absolute for an expected value up to 1, and relative beyond. NaN is never close. */
 export function expectClose(what: string, actual: number, expected: number, tolerance: number): void {
   if (Math.abs(actual - expected) <= tolerance * Math.max(1, Math.abs(expected))) return;
-  throw new Failure(`Wrong answer: ${what} is ${actual}, but plain arithmetic gives ${expected}.`);
+  throw new Failure(`Wrong answer: ${what} is ${actual}, but it should be ${expected}.`);
 }
 
 export function expectAllClose(

@@ -1,0 +1,49 @@
+// The full-size SavedModels, which are too large to commit. TensorFlow writes them into the user's cache at first use.
+
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { condaProgram } from '@haft/scripts/conda';
+import { Failure } from '@haft/scripts/failure';
+import { ROOT, USER_CACHE } from '@haft/scripts/paths';
+import { runStep } from '@haft/scripts/programs';
+import type { WorkloadName } from './workloads.js';
+
+/** Each workload's name in the generator. */
+const MODELS = { resnet50: 'resnet50', mobilenet_v2: 'mobilenet-v2', bert: 'bert-6x384' } as const;
+
+type ModelName = keyof typeof MODELS;
+
+export function isModel(workload: WorkloadName): workload is ModelName {
+  return Object.hasOwn(MODELS, workload);
+}
+
+export function modelFolder(workload: ModelName): string {
+  return join(USER_CACHE, 'models', MODELS[workload]);
+}
+
+async function generate(folder: string): Promise<void> {
+  const packages = ['python=3.12', 'tensorflow-cpu=2.19'];
+  const python = await condaProgram({ environment: 'peers/tensorflow', packages, program: 'python' });
+  const name = basename(folder);
+  mkdirSync(dirname(folder), { recursive: true });
+  const staging = mkdtempSync(`${folder}.unfinished-`);
+  try {
+    const cwd = join(ROOT, 'fixtures/models/generator');
+    await runStep(`Writing ${name} with TensorFlow`, python, ['-B', 'benchmarks.py', staging, name], { cwd });
+    renameSync(join(staging, name), folder);
+  } finally {
+    rmSync(staging, { recursive: true, force: true });
+  }
+}
+
+/** Makes sure that the workload's model, if it has one, is there. If it cannot be, gives a notice that says why. */
+export async function prepareModel(workload: WorkloadName): Promise<string | undefined> {
+  if (!isModel(workload) || existsSync(modelFolder(workload))) return undefined;
+  try {
+    await generate(modelFolder(workload));
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return `${workload} is missing.\n${error.message}`;
+  }
+}
