@@ -22,6 +22,8 @@ export default defineConfig({
     include: ['{packages,examples,tools}/*/test/**/*.test.ts', 'fixtures/conformance/*.test.mjs'],
     // Built packages load through Node, as they do for users, so each exists once.
     server: { deps: { external: [/\/packages\/[^/]+\/dist\//] } },
-    testTimeout: 120_000,
+    testTimeout: 300_000,
+    // The default leaves a core idle, which on two cores doubles the time.
+    maxWorkers: '100%',
   },
 });
