@@ -159,7 +159,14 @@ function batchNormGradientOp(version: Version): OpDef {
   const scratch: ByName<string> = suffix === 'V3' ? { reserve_space_3: U } : {};
   const unused = Object.fromEntries(range(2, suffix === 'V3' ? 4 : 3).map((index) => [`reserve_space_${index}`, U]));
   return defineOp(`FusedBatchNormGrad${suffix}`, {
-    inputs: { y_backprop: 'T', x: 'T', scale: U, reserve_space_1: U, reserve_space_2: U, ...scratch },
+    inputs: {
+      y_backprop: 'T',
+      x: 'T',
+      scale: U === 'U' ? 'float32' : U,
+      reserve_space_1: U,
+      reserve_space_2: U,
+      ...scratch,
+    },
     outputs: { x_backprop: 'T', scale_backprop: U, offset_backprop: U, ...unused },
     attrs: { ...typeAttrs(version), ...batchNormAttrs },
     shapes({ y_backprop, x, scale, reserve_space_1, reserve_space_2 }, { data_format }) {

@@ -72,7 +72,7 @@ function gradientOp(name: typeof SPREAD | typeof COLLECT): OpDef {
   return defineOp(name, {
     inputs: { input: 'T', grad: 'T', argmax: 'Targmax' },
     outputs: { output: 'T' },
-    attrs: argmaxAttrs,
+    attrs: { ...argmaxAttrs, Targmax: attr.index() },
     partialShapes({ input, grad, argmax }, attrs) {
       const image = withRank(input, 4);
       const pooled = fit(argmax, poolingOf(image, attrs).output);

@@ -79,10 +79,11 @@ function maxPoolOp(kind: PoolKind): OpDef {
 /** `Grad` spreads values from the windows to their maxima, and `GradGrad`, its transpose, collects them from there. */
 function maxPoolGradientOp(kind: PoolKind, suffix: 'Grad' | 'GradGrad', imageType: 'T' | 'TInput' = 'T'): OpDef {
   const spreads = suffix === 'Grad';
+  const type = attr.type(kind.attrs.T.dtypes, spreads ? 'float32' : undefined);
   return defineOp<ByName<string>, AttrSpecs>(opName(kind, suffix), {
     inputs: { orig_input: imageType, orig_output: imageType, grad: 'T', ...windowInputs(kind) },
     outputs: { output: 'T' },
-    attrs: { ...kind.attrs, [imageType]: kind.attrs.T },
+    attrs: { ...kind.attrs, T: type, [imageType]: type },
     partialShapes(inputs, attrs) {
       const image = withRank(inputs.orig_input, kind.rank);
       const output = pooledDims(kind, image, inputs, attrs);

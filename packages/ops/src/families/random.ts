@@ -117,7 +117,11 @@ export const StatelessRandomUniformFullIntV2 = samplingOp('StatelessRandomUnifor
 export const StatelessRandomUniform = samplingOp('StatelessRandomUniform', seeded, floats(uniform));
 export const StatelessRandomNormal = samplingOp('StatelessRandomNormal', seeded, floats(normal));
 export const StatelessTruncatedNormal = samplingOp('StatelessTruncatedNormal', seeded, floats(truncatedNormal));
-export const StatelessRandomUniformInt = samplingOp('StatelessRandomUniformInt', seeded, boundedIntegers);
+export const StatelessRandomUniformInt = samplingOp(
+  'StatelessRandomUniformInt',
+  { ...seeded, attrs: { ...seeded.attrs, T: attr.index() } },
+  boundedIntegers,
+);
 export const StatelessRandomUniformFullInt = samplingOp('StatelessRandomUniformFullInt', seeded, anyIntegers);
 
 /** The shape of `num_samples` draws for each row of `logits`. */
