@@ -2,7 +2,6 @@ import { referenceDevice } from '@haft/compiler/internal';
 import {
   concat,
   cond,
-  createContext,
   customGradient,
   grad,
   jit,
@@ -18,7 +17,7 @@ import {
   zeros,
 } from 'haft';
 import { describe, expect, test } from 'vitest';
-import { contextsUnderTest } from './support/contexts.js';
+import { contextsUnderTest, observedContext } from './support/contexts.js';
 import { expectClose, expectNoLeak, failure, values } from './support/values.js';
 
 /** The ways to take a derivative of some order: eagerly, inside a trace, and of the traced function from outside. */
@@ -282,24 +281,13 @@ describe.each(contextsUnderTest)('on $name', ({ context }) => {
 describe('the cost of a loop', () => {
   function measure(length) {
     const counts = { compiled: 0, runs: 0, peakTensors: 0 };
-    const device = {
-      type: referenceDevice.type,
-      supports: () => true,
-      upload: (value) => referenceDevice.upload(value),
-      download: (buffer, type) => referenceDevice.download(buffer, type),
-      memory: () => ({ tensors: 0, bytes: 0 }),
-      compile(program) {
-        counts.compiled++;
-        const executable = referenceDevice.compile(program);
-        const run = (inputs) => {
-          counts.runs++;
-          counts.peakTensors = Math.max(counts.peakTensors, referenceDevice.memory().tensors - base);
-          return executable.run(inputs);
-        };
-        return { run, dispose: () => executable.dispose() };
+    const context = observedContext({
+      onCompile: () => counts.compiled++,
+      onRun() {
+        counts.runs++;
+        counts.peakTensors = Math.max(counts.peakTensors, referenceDevice.memory().tensors - base);
       },
-    };
-    const context = createContext({ device });
+    });
     const base = referenceDevice.memory().tensors;
     const recurrence = (xs) => {
       const rows = list.unstack(xs);

@@ -1,8 +1,8 @@
-import { fallbackCount } from '@haft/compiler/internal';
+import { fallbackCount, schedule } from '@haft/compiler/internal';
 import { jit, memory, rawOp, scope, tensor, variable, variableGrads, zeros } from 'haft';
 import { describe, expect, test } from 'vitest';
 import { mismatch, readCases } from '../../../fixtures/conformance/compare.mjs';
-import { contextsUnderTest, cpu } from './support/contexts.js';
+import { contextsUnderTest, observedContext } from './support/contexts.js';
 import { toStored, toTensor } from './support/corpus.js';
 
 const cases = readCases(new URL('../../../fixtures/stateful/cases.jsonl.gz', import.meta.url));
@@ -105,19 +105,19 @@ describe.each(contextsUnderTest)('variables on $name', ({ context }) => {
   });
 });
 
-test.each(['scatterAdd', 'scatterDiv'])('%s costs its rows, not the table', (method) => {
-  using table = scope(() => variable(zeros([250_000, 64], { context: cpu })));
-  const fastest = (action) =>
-    Math.min(
-      ...Array.from({ length: 25 }, () => {
-        const start = performance.now();
-        action();
-        return performance.now() - start;
-      }),
-    );
-  using ones = scope(() => table.add(1));
-  const wholeTable = fastest(() => table.assignAdd(ones));
-  const scatter = () => void table[method]([7, 249_999], 2);
-  expect(fastest(scatter)).toBeLessThan(wholeTable / 5);
-  expect(fastest(jit(scatter))).toBeLessThan(wholeTable / 5);
+test.each(['scatterAdd', 'scatterDiv'])('%s touches its rows, not the table', (method) => {
+  const programs = [];
+  const context = observedContext({ onCompile: (program) => programs.push(program) });
+  using table = scope(() => variable(zeros([1000, 64], { context })));
+  const scatter = () => void table[method]([7, 999], 2);
+  for (const run of [scatter, jit(scatter)]) {
+    programs.length = 0;
+    run();
+    const schedules = programs.map(schedule);
+    const isTable = ({ byteLength }) => byteLength === 4 * table.size;
+    const writtenBy = (kernel) => kernel.region?.stores.map(({ slot }) => slot) ?? [kernel.result];
+    const writers = schedules.flatMap(({ kernels }) => kernels).filter((kernel) => writtenBy(kernel).some(isTable));
+    expect(writers.map(({ node }) => node?.primitive)).toEqual(['scatter']);
+    expect(schedules.flatMap(({ buffers }) => buffers).find(isTable).donor).toBeDefined();
+  }
 });
