@@ -48,8 +48,8 @@ export class EagerContext extends ImmediateExecutionContext {
       device,
       context: this,
       adopt: (type, buffer, value) => new EagerTensorHandle(this, type, buffer, value),
-      wrap: (dtype, payload, content) =>
-        new EagerTensorHandle(this, new KeyedType(dtype, []), undefined, undefined, { payload, content }),
+      wrap: (dtype, payload, content, shape = []) =>
+        new EagerTensorHandle(this, new KeyedType(dtype, shape), undefined, undefined, { payload, content }),
       call: (fn, args) => this.#call(fn, args),
     };
     this.#ops = new OpCache(this.#runtime);

@@ -3,6 +3,7 @@ import type {
   HostTensor,
   ImmediateExecutionContext,
   ImmediateExecutionTensorHandle,
+  Shape,
   TensorSpec,
 } from '@haft/core';
 import type { RefCounted } from '@haft/core/internal';
@@ -16,8 +17,13 @@ export type Steps<Result> = Generator<ImmediateExecutionTensorHandle, Result, Ho
 /** What the executor offers to an op that runs on the host. */
 export interface Host {
   readonly context: ImmediateExecutionContext;
-  /** A handle for an object, which takes over the caller's reference to it. */
-  wrap(dtype: 'resource' | 'variant', payload: RefCounted, content?: TensorSpec): ImmediateExecutionTensorHandle;
+  /** A handle for an object, which takes over the caller's reference to it. It is a scalar by default. */
+  wrap(
+    dtype: 'resource' | 'variant',
+    payload: RefCounted,
+    content?: TensorSpec,
+    shape?: Shape,
+  ): ImmediateExecutionTensorHandle;
   /** Borrows `args`; the results are the caller's. */
   call(fn: AbstractFunction, args: readonly ImmediateExecutionTensorHandle[]): Steps<ImmediateExecutionTensorHandle[]>;
 }

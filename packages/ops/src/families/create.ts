@@ -15,7 +15,7 @@ import {
   shapeFrom,
   singleInt,
 } from '../define/index.js';
-import { TensorList } from '../lists/tensor-list.js';
+import { zerosLikeVariant } from '../lists/variant-group.js';
 
 export const Const = defineOp('Const', {
   inputs: {},
@@ -64,7 +64,7 @@ export const ZerosLike = defineOp('ZerosLike', {
   shapes: ({ x: { shape, content } }) => [{ shape, content }],
   keepsHalves: true,
   lower: (p, { x }) => [p.zeros(x.shape, x.dtype)],
-  run: (host, { x }) => [TensorList.of(x).zerosLike(host).wrap(host)],
+  run: (host, { x }) => [zerosLikeVariant(host, x)],
   gradient: null,
 });
 

@@ -15,7 +15,7 @@ import {
   type OpDef,
   REALS,
 } from '../define/index.js';
-import { TensorList } from '../lists/tensor-list.js';
+import { sumVariants } from '../lists/variant-group.js';
 
 export const SelectV2 = defineOp('SelectV2', {
   inputs: { condition: 'bool', t: 'T', e: 'T' },
@@ -82,7 +82,7 @@ export const AddN = defineOp('AddN', {
   shapes: ({ inputs }) => [
     { shape: inputs.map((input) => input.shape).reduce((a, b) => mergeDims(a, b)), content: inputs[0].content },
   ],
-  run: (host, { inputs }) => [TensorList.sum(host, inputs).wrap(host)],
+  run: (host, { inputs }) => [sumVariants(host, inputs)],
   lower: (p, { inputs }) => [inputs.reduce((sum, term) => p.add(sum, term))],
   gradient: (_, { inputs: { inputs }, dy }) => ({ inputs: inputs.map(() => dy) }),
 });

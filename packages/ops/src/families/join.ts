@@ -4,6 +4,7 @@ import type { Dims, Shape } from '@haft/core';
 import { formatShape } from '@haft/core/internal';
 import {
   attr,
+  DATA,
   type Dim,
   defineOp,
   freeDims,
@@ -25,6 +26,7 @@ import {
   singleInt,
   sumOf,
 } from '../define/index.js';
+import { VariantGroup } from '../lists/variant-group.js';
 
 /** The elements of scalars or vectors, one after another. */
 function joinedInts(values: readonly Operand<Dims | null>[]): PartialInts | undefined {
@@ -103,7 +105,7 @@ export const ConcatOffset = defineOp('ConcatOffset', {
 export const Pack = defineOp('Pack', {
   inputs: { values: list('T') },
   outputs: { output: 'T' },
-  attrs: { N: attr.count(), T: attr.type(), axis: attr.int(0) },
+  attrs: { N: attr.count(), T: attr.type([...DATA, 'variant']), axis: attr.int(0) },
   shapes({ values }, { axis }) {
     const shape = values.map((value) => value.shape).reduce((a, b) => mergeDims(a, b));
     return [shape.toSpliced(normalizeAxis(axis, shape.length + 1), 0, values.length)];
@@ -111,13 +113,17 @@ export const Pack = defineOp('Pack', {
   integers: ({ values }, { axis }) => (axis === 0 ? joinedInts(values) : undefined),
   keepsHalves: true,
   lower: (p, { values }, { axis }, [shape]) => [p.stack(values, normalizeAxis(axis, shape.length))],
+  run(host, { values }) {
+    if (values[0].numDims > 0) throw invalidArgument('only scalar variants can be packed.');
+    return [VariantGroup.make(host, [values.length], () => values)];
+  },
   gradient: (g, { attrs: { N, axis }, dy }) => ({ values: g.ops('Unpack', [dy], { num: N, axis }) }),
 });
 
 export const Unpack = defineOp('Unpack', {
   inputs: { value: 'T' },
   outputs: { output: list('T', 'num') },
-  attrs: { num: attr.count(0), T: attr.type(), axis: attr.int(0) },
+  attrs: { num: attr.count(0), T: attr.type([...DATA, 'variant']), axis: attr.int(0) },
   shapes({ value: { shape } }, { num, axis: given }) {
     const axis = normalizeAxis(given, shape.length);
     mergeDim(shape[axis], num, `the size of axis ${axis} and num`);
@@ -128,6 +134,7 @@ export const Unpack = defineOp('Unpack', {
     const axis = normalizeAxis(given, value.shape.length);
     return shapes.map((shape, index) => p.reshape(p.sliceAxis(value, axis, index, 1), shape));
   },
+  run: (_, { value }) => VariantGroup.membersOf(value, 'a vector of lists').map((member) => member.ref()),
   gradient: (g, { attrs: { axis }, outputs, upstream }) => ({
     value: g.op('Pack', g.orZeros(upstream, outputs), { axis }),
   }),

@@ -112,7 +112,7 @@ export const TensorListStack = defineOp('TensorListStack', {
 });
 
 /** A reserved list costs nothing however long it is, until each of its elements needs a handle. */
-function checkStackable(length: number): void {
+export function checkStackable(length: number): void {
   if (length > MAX_LIST_LENGTH)
     throw invalidArgument(`at most ${MAX_LIST_LENGTH} elements can be joined, not ${length}.`);
 }

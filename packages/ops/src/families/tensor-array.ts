@@ -13,6 +13,7 @@ import {
   type OpDef,
   requireMinRank,
   requireRank,
+  shapeFrom,
 } from '../define/index.js';
 import { buildOps, type OpBuilder } from '../gradients/op-builder.js';
 import { TensorArray } from '../lists/tensor-array.js';
@@ -58,6 +59,23 @@ export const TensorArrayGradV3 = defineOp('TensorArrayGradV3', {
     TensorArray.of(handle).gradient(source).ref().wrap(host),
     flow_in.ref(),
   ],
+  gradient: null,
+});
+
+/** As `TensorArrayGradV3`, for a batch of gradients: each element has further leading axes. */
+export const TensorArrayGradWithShape = defineOp('TensorArrayGradWithShape', {
+  inputs: { handle: 'resource', flow_in: 'float32', shape_to_prepend: 'int32' },
+  outputs: { grad_handle: 'resource', flow_out: 'float32' },
+  attrs: { source: attr.string() },
+  isStateful: true,
+  partialShapes({ flow_in, shape_to_prepend }) {
+    shapeFrom(shape_to_prepend);
+    return [[], flow_in.shape];
+  },
+  *run(host, { handle, flow_in, shape_to_prepend }, { source }) {
+    const batchShape = numbersOf(yield shape_to_prepend);
+    return [TensorArray.of(handle).gradient(source, batchShape).ref().wrap(host), flow_in.ref()];
+  },
   gradient: null,
 });
 

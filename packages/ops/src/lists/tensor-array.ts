@@ -1,4 +1,4 @@
-import type { DType, PartialShape } from '@haft/core';
+import type { DType, PartialShape, Shape } from '@haft/core';
 import { invalidArgument, RefCounted, unrefAll } from '@haft/core/internal';
 import type { Host } from '../define/host.js';
 import type { OpBuilder } from '../gradients/op-builder.js';
@@ -14,6 +14,8 @@ export class TensorArray extends RefCounted {
     public list: TensorList,
     private readonly grows: boolean,
     private readonly forward?: TensorList,
+    /** The axes that each gradient has before those of its value. */
+    private readonly batchShape: Shape = [],
   ) {
     super();
   }
@@ -40,7 +42,8 @@ export class TensorArray extends RefCounted {
 
   /** Only lent. A gradient that nothing has added to is zero. */
   read(g: OpBuilder, index: number, hint: PartialShape): Element {
-    return this.list.at(g, index, this.forward?.elements.get(index)?.shape ?? hint);
+    const valueShape = this.forward?.elements.get(index)?.shape;
+    return this.list.at(g, index, valueShape ? [...this.batchShape, ...valueShape] : hint);
   }
 
   write(g: OpBuilder, index: number, value: Element): void {
@@ -53,9 +56,10 @@ export class TensorArray extends RefCounted {
   }
 
   /** The array in which one backward pass, named `source`, adds up gradients. Only lent. */
-  gradient(source: string): TensorArray {
+  gradient(source: string, batchShape: Shape = []): TensorArray {
     const { spec, length } = this.list;
-    const array = this.gradients.get(source) ?? new TensorArray(new TensorList(spec, length), false, this.list.ref());
+    const zeros = new TensorList({ dtype: spec.dtype, shape: spec.shape && [...batchShape, ...spec.shape] }, length);
+    const array = this.gradients.get(source) ?? new TensorArray(zeros, false, this.list.ref(), batchShape);
     this.gradients.set(source, array);
     return array;
   }

@@ -119,7 +119,7 @@ export class TensorList extends RefCounted {
   /** The gradient of a list that nothing depends on. Lists within it keep their lengths. */
   zerosLike(host: Host): TensorList {
     if (this.spec.dtype !== 'variant') return new TensorList(this.spec, this.length);
-    const zeroed = this.elements.map((inner) => TensorList.of(inner).zerosLike(host).wrap(host));
+    const zeroed = this.elements.map((inner) => runOps(host, (g) => g.zerosLike(inner)));
     return new TensorList(this.spec, this.length, zeroed);
   }
 
