@@ -134,9 +134,9 @@ export function numbersOf(tensor: HostTensor): number[] {
 }
 
 /** Throws unless the data is stored as the dtype requires, and fills the shape exactly. */
-export function checkHostTensor(tensor: HostTensor): void {
+export function checkHostTensor(tensor: HostTensor, op = 'createHandle'): void {
   const { dtype, shape, data } = tensor;
-  checkShape(shape, 'createHandle');
+  checkShape(shape, op);
   const isStored = dtype === 'string' ? Array.isArray(data) : data instanceof storageOf(dtype);
   const length = elementCount(shape) * (isComplex(dtype) ? 2 : 1);
   if (isStored && data.length === length) return;

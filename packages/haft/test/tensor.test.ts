@@ -291,6 +291,10 @@ describe.each(contextsUnderTest)('on $name', ({ context }) => {
         /AddV2: .*float32\[1000000, 1\]/s,
         'RESOURCE_EXHAUSTED',
       ],
+      [() => jit(() => ones([1e6, 1e6], { context }))(), /Fill: .*float32\[1000000, 1000000\]/s, 'RESOURCE_EXHAUSTED'],
+      [() => zeros([1], { context: 'cpu' }), /Fill: expected a context/],
+      [() => make({}), /tensor: float32 cannot hold an object/],
+      [() => rawOp('Const', [], { value: { dtype: 'int8', shape: [9], data: new Int8Array(1) } }), /Const: int8\[9\]/],
       [() => rawOp('Nope', []), /Nope/, 'NOT_FOUND'],
     ])('case %#', (action, message, code = 'INVALID_ARGUMENT') => {
       expectNoLeak(() => {

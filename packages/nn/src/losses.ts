@@ -1,5 +1,6 @@
 import { areCompatible, formatType, invalidArgument, isInteger } from '@haft/core/internal';
 import { type DType, rawOp, scope, shapeOf, sizeOf, type Tensor } from '@haft/tensor';
+import { requireTensor } from '@haft/tensor/internal';
 
 export interface LossOptions {
   /** How to combine the losses of the examples. The default is `'mean'`. */
@@ -28,6 +29,7 @@ function checkLabelShape(logits: Tensor, labels: Tensor, isSparse: boolean): voi
  * an integer, or its probabilities as floats in the shape of `logits`.
  */
 export function crossEntropy<D extends DType>(logits: Tensor<D>, labels: Tensor, options: LossOptions = {}): Tensor<D> {
+  for (const x of [logits, labels]) requireTensor(x, 'crossEntropy');
   const isSparse = isInteger(labels.dtype);
   checkLabelShape(logits, labels, isSparse);
   return scope(() => {

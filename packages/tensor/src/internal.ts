@@ -3,6 +3,7 @@
 export { callFunction } from './execution/call.js';
 export { checkContext } from './execution/contexts.js';
 export { fromHost } from './execution/host-transfer.js';
+export { requireTensor } from './execution/operands.js';
 export { outsideTrace } from './execution/state.js';
 export { mapTensors, tensorsIn } from './transforms/tree.js';
 export { describe } from './values/from-values.js';

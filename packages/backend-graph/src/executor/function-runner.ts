@@ -1,5 +1,5 @@
 import { type HostTensor, StatusError } from '@haft/core';
-import { unrefAll } from '@haft/core/internal';
+import { formatType, unrefAll } from '@haft/core/internal';
 import { markBlamed, type Steps } from '@haft/ops/internal';
 import type { GraphFunction } from '../graph-function.js';
 import { type FlatFunction, flatten } from './flatten.js';
@@ -81,13 +81,17 @@ export class FunctionRunner {
     return undefined;
   }
 
-  /** A failed check names its op already. Anything else can be pinned only on the function. */
+  /** A failed check names its op already. Running out of memory is pinned on the largest result. */
   #runPlan(plan: Plan, inputs: readonly RuntimeHandle[]): RuntimeHandle[] {
     try {
       return plan.run(inputs);
     } catch (error) {
       if (!(error instanceof StatusError)) throw error;
-      throw markBlamed(new StatusError(error.code, `${error.message}\n  in the function ${this.#name}`));
+      const culprit = error.code === 'RESOURCE_EXHAUSTED' ? plan.largest : undefined;
+      const message = culprit
+        ? `${culprit.op}: ${error.message}\n  result: ${formatType(culprit.type)}`
+        : error.message;
+      throw markBlamed(new StatusError(error.code, `${message}\n  in the function ${this.#name}`));
     }
   }
 

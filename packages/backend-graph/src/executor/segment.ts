@@ -46,6 +46,7 @@ function lengthsAt(inputs: readonly RuntimeHandle[], positions: readonly number[
 
 /** A segment as compiled for inputs of certain types, and for the values of a few of them. */
 export class Plan {
+  readonly largest: Specialized['largest'];
   readonly #types: readonly KeyedType[];
   readonly #keyed: readonly number[];
   readonly #values: readonly HostTensor[];
@@ -61,6 +62,7 @@ export class Plan {
 
   constructor(runtime: Runtime, specialized: Specialized, inputs: readonly RuntimeHandle[], keyed: readonly number[]) {
     this.#types = inputs.map(typeKey);
+    this.largest = specialized.largest;
     this.#keyed = keyed;
     this.#values = keyed.map((position) => inputs[position].hostValue());
     this.#measured = specialized.measured;

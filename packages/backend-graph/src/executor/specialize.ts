@@ -1,8 +1,16 @@
 // Lowers a run of steps to one Program, for the types and the few values of its inputs.
 
 import type { Donation, Node, Program } from '@haft/compiler';
-import type { DType, HostTensor, TensorSpec } from '@haft/core';
-import { areCompatible, formatType, invalidArgument, isOpaque, sameShape, VariableResource } from '@haft/core/internal';
+import type { DType, HostTensor, TensorSpec, TensorType } from '@haft/core';
+import {
+  areCompatible,
+  byteLength,
+  formatType,
+  invalidArgument,
+  isOpaque,
+  sameShape,
+  VariableResource,
+} from '@haft/core/internal';
 import { isTrackable, Lowering, lengthToHold, ValueNeeded } from '@haft/ops/internal';
 import { KeyedType } from './keys.js';
 import type { RuntimeHandle, Step } from './runtime.js';
@@ -23,6 +31,8 @@ export interface Specialized {
   readonly program: Program;
   /** For each input of the program. A `resource` there stands for its variable's value. */
   readonly sources: readonly number[];
+  /** The op with the largest result, which is the likeliest cause if memory runs out. */
+  readonly largest: { readonly op: string; readonly type: TensorType } | undefined;
   /** Inputs that hold indices, of which the program depends on the largest. */
   readonly measured: readonly number[];
   /** For each output of the segment: the program's next output, or the input whose object it passes on. */
@@ -128,7 +138,7 @@ class SegmentLowering extends Lowering {
     return position === 0 || isGiven || inputs.every(isSmall) ? { valuesOf: sources } : { splitAt: position };
   }
 
-  specialized(results: readonly Node[]): Specialized {
+  specialized(results: readonly Node[]): Omit<Specialized, 'largest'> {
     const computed = results.filter((node) => !this.#objects.has(node));
     const written = [...this.#variables.values()].filter((state) => state.current !== state.initial);
     const donations = written.flatMap(({ initial, current }, index): Donation[] =>
@@ -189,15 +199,20 @@ export function specialize(
     nodes.set(slot, node);
     return node;
   };
+  let largest: Specialized['largest'];
   for (const [position, step] of body.steps.entries()) {
     try {
       const results = p.lowerOp(step.op, step.inputs.map(nodeOf));
-      for (const [index, result] of results.entries()) nodes.set(step.outputs[index], result);
+      for (const [index, result] of results.entries()) {
+        nodes.set(step.outputs[index], result);
+        if (largest !== undefined && byteLength(result) <= byteLength(largest.type)) continue;
+        largest = { op: step.op.def.name, type: { dtype: result.dtype, shape: result.shape } };
+      }
     } catch (error) {
       if (error instanceof ValueNeeded) return p.obstacleTo(error.node, position);
       if (error instanceof SplitNeeded) return { splitAt: position };
       throw error;
     }
   }
-  return p.specialized(body.outputs.map(nodeOf));
+  return { ...p.specialized(body.outputs.map(nodeOf)), largest };
 }

@@ -1,7 +1,7 @@
 // Ops that make a tensor from a value or a shape.
 
 import type { HostTensor } from '@haft/core';
-import { decodeNumbers, formatType, isBigInteger, isInteger, numbersOf } from '@haft/core/internal';
+import { checkHostTensor, decodeNumbers, formatType, isBigInteger, isInteger, numbersOf } from '@haft/core/internal';
 import {
   attr,
   DATA,
@@ -25,6 +25,7 @@ export const Const = defineOp('Const', {
     attrs.dtype ??= attrs.value?.dtype;
   },
   shapes(_, { value, dtype }) {
+    checkHostTensor(value, 'Const');
     if (value.dtype !== dtype) throw invalidArgument(`dtype is ${dtype}, but the value is ${formatType(value)}.`);
     return [value.shape];
   },

@@ -5,7 +5,7 @@ import { AbstractTensorHandle, type Attrs, type DType, type HostTensor, StatusEr
 import { executeOp, failedPrecondition, formatType, NO_ATTRS } from '@haft/core/internal';
 import { handleOf, Tensor } from '../tensor.js';
 import { variableBehind } from '../variable-registry.js';
-import { type Context, defaultContext } from './contexts.js';
+import { type Context, checkContext, defaultContext } from './contexts.js';
 import { activeContext, state } from './state.js';
 
 /** A tensor, a fixed value such as an axis, or a handle that is passed on as it is. */
@@ -69,6 +69,7 @@ export function withHandles<T>(
   issue: (context: AbstractContext, handles: readonly AbstractTensorHandle[], op: string, attrs: Attrs) => T,
   attrs: Attrs = NO_ATTRS,
 ): T {
+  if (requested !== undefined) checkContext(requested, op);
   const context = activeContext(homeOf(inputs, requested));
   const handles = new Array<AbstractTensorHandle>(inputs.length);
   let acquired = 0;

@@ -37,7 +37,6 @@ const SCALAR_DTYPES: Readonly<Record<string, DType>> = {
   bigint: 'int64',
   boolean: 'bool',
   string: 'string',
-  object: 'complex64',
 };
 
 export function isTypedArray(value: unknown): value is TypedArray {
@@ -57,7 +56,9 @@ export function describe(value: unknown): string {
   if (typeof value === 'bigint') return `${value}n`;
   if (isList(value)) return `a list of ${value.length}`;
   if (typeof value === 'function') return 'a function';
-  return typeof value === 'object' && value !== null ? `a ${value.constructor?.name ?? 'plain object'}` : String(value);
+  if (typeof value !== 'object' || value === null) return String(value);
+  const name = value.constructor?.name ?? 'Object';
+  return name === 'Object' ? 'an object' : `a ${name}`;
 }
 
 /** The shape and the dtype that the first element along each axis suggests. */
@@ -70,7 +71,7 @@ function probe(values: unknown, op: string): { shape: number[]; dtype: DType } {
     if (isTypedArray(level)) return { shape, dtype: ARRAY_DTYPES[level[Symbol.toStringTag]] ?? 'float32' };
     level = level[0];
   }
-  return { shape, dtype: SCALAR_DTYPES[typeof level] ?? 'float32' };
+  return { shape, dtype: isComplexNumber(level) ? 'complex64' : (SCALAR_DTYPES[typeof level] ?? 'float32') };
 }
 
 function position(index: number, shape: Shape): string {
