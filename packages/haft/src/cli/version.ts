@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 
 export function haftVersion(): string {
-  return createRequire(import.meta.url)('../../package.json').version;
+  return JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).version;
 }
