@@ -4,7 +4,8 @@ import type { DeviceBuffer, Executable, Node } from '@haft/compiler';
 import { compileProgram, ProgramBuilder, referenceDevice } from '@haft/compiler/internal';
 import type { HostTensor, StatusCode, TensorType } from '@haft/core';
 import { encodeNumbers, numbersOf } from '@haft/core/internal';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
+import { settled } from '../../haft/test/support/settle.js';
 import { filled, programOf, runOn } from './harness.js';
 
 const device = cpuDevice();
@@ -25,6 +26,10 @@ test('there is one device, which declines strings and describes itself', () => {
   expect([text, p.equal(text, text), p.iota([3])].map((node) => device.supports(node))).toEqual([false, false, true]);
   expect(cpuInfo().threads).toBeGreaterThan(0);
   expect(cpuInfo().oneDnnVersion).toMatch(/^\d+\.\d+\.\d+$/);
+});
+
+beforeEach(async () => {
+  await settled(() => device.memory());
 });
 
 test('memory() counts each reference, and shared bytes once', () => {

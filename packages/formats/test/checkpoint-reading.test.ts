@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { CheckpointReader, dataTypeOf, encodeProto } from '@haft/formats/internal';
 import { memory, openCheckpoint } from 'haft';
 import { describe, expect, test } from 'vitest';
+import { settled } from '../../haft/test/support/settle.js';
 import { crc32c } from '../src/checkpoint/crc32c.js';
 import { sliceKey } from '../src/checkpoint/slice-key.js';
 import { unsnappy } from '../src/checkpoint/table/snappy.js';
@@ -79,7 +80,7 @@ describe('reading', () => {
     const openFiles = () => (existsSync('/dev/fd') ? readdirSync('/dev/fd').length : 0);
     const data = join(copyOf('ckpt-v2-sliced'), 'model.ckpt.data-00000-of-00001');
     const checkpoint = await openCheckpoint(data);
-    const before = [memory(), openFiles()];
+    const before = [await settled(memory), openFiles()];
     writeFileSync(data, readFileSync(data).reverse());
     await expect(checkpoint.read('by_rows')).rejects.toEqual(failure('DATA_LOSS', 'checksum'));
     truncateSync(data, 10);

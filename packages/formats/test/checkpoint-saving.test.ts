@@ -13,6 +13,7 @@ import {
   variable,
 } from 'haft';
 import { describe, expect, test } from 'vitest';
+import { settled } from '../../haft/test/support/settle.js';
 import { copyOf, MADE } from './support/checkpoints.js';
 import { failure, scratch } from './support/files.js';
 import { readTable } from './support/tables.js';
@@ -48,7 +49,7 @@ describe('saveCheckpoint', () => {
 
   test('saves the values at the call, in the order of the calls, and holds nothing afterwards', async () => {
     const folder = scratch();
-    const before = memory();
+    const before = await settled(memory);
     const [w, x] = [variable(new Float32Array(1000).fill(1)), tensor([7])];
     const saves = [saveCheckpoint(join(folder, 'a'), { w, x })];
     x.dispose();

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { grad, loadGraphDef, memory, scope, tensor } from 'haft';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { settled } from '../../haft/test/support/settle.js';
 import { failure, scratch } from './support/files.js';
 
 const FLOAT = { T: 'type: DT_FLOAT' };
@@ -132,7 +133,7 @@ describe('loops', () => {
   test('run, leak nothing and have gradients', async () => {
     const run = await runner(loop());
     expect([run({ x: 3 }, 'y'), run({ x: 200 }, 'y')]).toEqual([[192], [200]]);
-    const before = memory().tensors;
+    const before = (await settled(memory)).tensors;
     run({ x: 1 }, 'y');
     expect(memory().tensors).toBe(before);
     const graph = await load(loop());

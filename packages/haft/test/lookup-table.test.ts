@@ -1,6 +1,7 @@
 import { jit, LookupTable, memory, rawOp, scope, tensor, variable } from 'haft';
 import { describe, expect, test } from 'vitest';
 import { contextsUnderTest } from './support/contexts.js';
+import { settled } from './support/settle.js';
 
 const failure = (code, message) => expect.objectContaining({ code, message: expect.stringMatching(message) });
 
@@ -37,8 +38,8 @@ describe.each(contextsUnderTest)('lookup tables on $name', ({ context }) => {
     expect(() => table.size()).toThrow(failure('FAILED_PRECONDITION', /disposed/));
   });
 
-  test('outlives the scope or the trace that made it, and leaks nothing', () => {
-    const before = memory();
+  test('outlives the scope or the trace that made it, and leaks nothing', async () => {
+    const before = await settled(memory);
     let table: LookupTable;
     scope(() => {
       using find = jit((key) => {

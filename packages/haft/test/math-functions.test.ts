@@ -3,6 +3,7 @@
 import * as haft from 'haft';
 import { describe, expect, test } from 'vitest';
 import { contextsUnderTest } from './support/contexts.js';
+import { settled } from './support/settle.js';
 
 const EULER = 0.5772156649015329;
 const NORMAL_BELOW_ONE = 0.8413447460685429;
@@ -273,7 +274,7 @@ describe.each(contextsUnderTest)('on $name', ({ context }) => {
       for (const run of [(inputs) => fn(...inputs), (inputs) => withFreeSizes(fn, inputs)]) {
         await haft.scope(async () => {
           const inputs = args.map(make);
-          const before = haft.memory().tensors;
+          const before = (await settled(haft.memory)).tensors;
           const result = run(inputs);
           const values = await Promise.all([result].flat().map((each) => each.toArray()));
           expect(Array.isArray(result) ? values : values[0]).toEqual(near(expected));

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { jit, memory, rawOp, scope, strings, tensor } from 'haft';
 import { describe, expect, test } from 'vitest';
 import { contextsUnderTest } from './support/contexts.js';
+import { settled } from './support/settle.js';
 
 describe.each(contextsUnderTest)('strings on $name', ({ context }) => {
   const words = [' Élan 1', 'b,c '];
@@ -25,7 +26,7 @@ describe.each(contextsUnderTest)('strings on $name', ({ context }) => {
     // From TensorFlow's documentation.
     ['toHashBucket', (x) => strings.toHashBucket(x, 3), ['Hello', 'TensorFlow', '2.x'], [0n, 2n, 2n]],
   ])('%s works eagerly and with a free size, and leaks nothing', async (_, fn, values, expected) => {
-    const before = memory();
+    const before = await settled(memory);
     await scope(async () => {
       const x = tensor(values, { context });
       using jitted = jit((input) => fn(input), { signature: [{ dtype: x.dtype, shape: [null] }] });
