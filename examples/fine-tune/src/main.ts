@@ -9,7 +9,7 @@ const USAGE = `Usage: npm run example -- fine-tune [options]
   --inputs FILE    the examples, as .npy (default: made-up ones)
   --labels FILE    their classes, as integers in a .npy file
   --epochs N       passes over the examples (default 5)
-  --out PREFIX     where to save the weights (default out/fine-tuned/weights)
+  --out PREFIX     where to save the weights (default checkpoints/fine-tuned/weights)
   --help           show this text`;
 
 const SMALL_MODEL = fileURLToPath(new URL('../../../fixtures/models/made/keras-cnn-batchnorm/model', import.meta.url));
@@ -28,7 +28,7 @@ async function main(args: string[]): Promise<void> {
       inputs: { type: 'string' },
       labels: { type: 'string' },
       epochs: { type: 'string', default: '5' },
-      out: { type: 'string', default: 'out/fine-tuned/weights' },
+      out: { type: 'string', default: 'checkpoints/fine-tuned/weights' },
       help: { type: 'boolean' },
     },
   });
