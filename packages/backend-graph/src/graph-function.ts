@@ -5,16 +5,12 @@ import {
   type TracingContext,
   type ValueSpec,
 } from '@haft/core';
-import { unrefAll } from '@haft/core/internal';
+import { specOf, unrefAll } from '@haft/core/internal';
 import { checkArguments } from '@haft/ops/internal';
 import { sameValue } from './executor/keys.js';
 import { type GraphNode, type GraphTensorHandle, isStateful } from './graph.js';
 import { GraphContext } from './graph-context.js';
 import { replayNode } from './replay.js';
-
-function specOf({ dtype, shape, content }: ValueSpec): ValueSpec {
-  return content ? { dtype, shape, content } : { dtype, shape };
-}
 
 /** A function of TensorFlow ops, with partial shapes. Its nodes are in the order in which they run. */
 export class GraphFunction extends AbstractFunction {

@@ -12,4 +12,5 @@ export * from './shape.js';
 export * from './status.js';
 export * from './summary.js';
 export { failingGradient, missingGradient } from './tape/gradients.js';
+export * from './value-spec.js';
 export * from './variable-resource.js';

@@ -1,7 +1,7 @@
 // Branches and loops. Each is as stateful as its functions, so the stateless spellings are the same ops.
 
 import type { AbstractFunction, ImmediateExecutionTensorHandle, TensorSpec, ValueSpec } from '@haft/core';
-import { coveringShape, decodeNumbers, formatType, unrefAll } from '@haft/core/internal';
+import { coveringSpec, decodeNumbers, formatType, unrefAll } from '@haft/core/internal';
 import {
   attr,
   defineOp,
@@ -27,10 +27,6 @@ function* isTrue(condition: Value): Steps<boolean> {
   return Array.isArray(value.data) ? value.data[0].length > 0 : decodeNumbers(value).some((part) => Number(part) !== 0);
 }
 
-function coveringContent(a: TensorSpec | undefined, b: TensorSpec | undefined): TensorSpec | undefined {
-  return a && b ? { dtype: a.dtype, shape: coveringShape(a.shape, b.shape) } : undefined;
-}
-
 /** The type of values that come from any one of several sources. */
 function coveringTypes(sources: readonly (readonly ValueSpec[])[], what: string): OutputShape[] {
   const [first, ...others] = sources;
@@ -41,10 +37,10 @@ function coveringTypes(sources: readonly (readonly ValueSpec[])[], what: string)
     const [a, b] = [first, different].map((specs) => specs.map(formatType).join(', '));
     throw invalidArgument(`${what} differ in number or dtype: (${a}) and (${b}).`);
   }
-  return first.map((spec, index) => ({
-    shape: others.reduce((shape, specs) => coveringShape(shape, specs[index].shape), spec.shape),
-    content: others.reduce((content, specs) => coveringContent(content, specs[index].content), spec.content),
-  }));
+  return first.map((spec, index) => {
+    const { shape, content } = others.reduce((covered, specs) => coveringSpec(covered, specs[index]), spec);
+    return { shape, content };
+  });
 }
 
 function branchTypes(branches: readonly AbstractFunction[], args: readonly TensorSpec[]): OutputShape[] {

@@ -8,7 +8,7 @@ import {
   type TracingContext,
   type ValueSpec,
 } from '@haft/core';
-import { isFullyKnown } from '@haft/core/internal';
+import { isFullyKnown, specOf } from '@haft/core/internal';
 import type { Handle } from '../define/op-def.js';
 import { OpBuilder } from './op-builder.js';
 
@@ -30,10 +30,6 @@ export interface Differentiated {
 
 export function indicesWhere<T>(values: readonly T[], predicate: (value: T, index: number) => boolean): number[] {
   return values.flatMap((value, index) => (predicate(value, index) ? [index] : []));
-}
-
-export function specOf({ dtype, shape, content }: ValueSpec): ValueSpec {
-  return { dtype, shape, content };
 }
 
 /** A variable's gradient has the type of its value. */

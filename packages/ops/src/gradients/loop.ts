@@ -1,6 +1,7 @@
 // The gradient of a loop is a loop: it runs the body's backward pass once for each iteration, last first.
 
 import type { AbstractFunction, GradientRegistry, ValueSpec } from '@haft/core';
+import { specOf } from '@haft/core/internal';
 import type { Handle } from '../define/op-def.js';
 import {
   DerivativeCache,
@@ -8,7 +9,6 @@ import {
   differentiate,
   gradientSpec,
   indicesWhere,
-  specOf,
   zeroGradient,
 } from './derive.js';
 import type { OpBuilder } from './op-builder.js';

@@ -1,7 +1,7 @@
 // Branches and loops on tensor values. Eagerly they are JavaScript's own; under `jit` they become part of the function.
 
 import type { AbstractFunction, AbstractTensorHandle, ValueSpec } from '@haft/core';
-import { coveringShape, formatType, invalidArgument, isInteger } from '@haft/core/internal';
+import { coveringSpec, formatType, invalidArgument, isInteger, specOf } from '@haft/core/internal';
 import { dispatch } from '../execution/dispatch.js';
 import { unary } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
@@ -149,11 +149,6 @@ function runLoop<T>(condition: (state: T) => Tensor, body: (state: T) => unknown
   });
 }
 
-function covering(a: ValueSpec, b: ValueSpec): ValueSpec {
-  const content = a.content && b.content && covering(a.content, b.content);
-  return { dtype: a.dtype, shape: coveringShape(a.shape, b.shape), content };
-}
-
 function traceLoop<T>(condition: (state: T) => Tensor, body: (state: T) => unknown, initial: T): T {
   const op = 'whileLoop';
   const values = tensorsIn(initial).map((x) => unary('Identity', x));
@@ -162,11 +157,11 @@ function traceLoop<T>(condition: (state: T) => Tensor, body: (state: T) => unkno
       trace('while_body', specs, (args) =>
         alignedTo(initial, requireSynchronous(body(withTensors(initial, args)), op), LOOP_SUBJECT),
       );
-    let specs = values.map(({ handle }) => covering(handle, handle));
+    let specs = values.map(({ handle }) => specOf(handle));
     let step = traceBody(specs);
     // A size that the body changes becomes free, and the body is traced again for that.
     for (;;) {
-      const wider = specs.map((spec, index) => covering(spec, step.fn.outputs[index]));
+      const wider = specs.map((spec, index) => coveringSpec(spec, step.fn.outputs[index]));
       if (JSON.stringify(wider) === JSON.stringify(specs)) break;
       specs = wider;
       step = traceBody(specs);

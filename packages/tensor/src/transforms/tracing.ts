@@ -21,18 +21,11 @@ export interface TraceRequest {
   readonly mayCreateVariables?: boolean;
 }
 
-/** A callback that has run in a trace, which is still open to further parameters and captures. */
-export interface OpenTrace<Result> {
-  readonly trace: Trace;
-  /** What the callback returned. Its tensors only mark places now. */
-  readonly result: Result;
-  readonly outputs: readonly AbstractTensorHandle[];
-}
-
 export interface Traced<Result> {
   readonly fn: AbstractFunction;
   /** The function's last arguments. The trace holds them until it is released. */
   readonly captures: readonly AbstractTensorHandle[];
+  /** What the callback returned. Its tensors only mark places now. */
   readonly result: Result;
   /** Where it runs if no argument says: the context of a tensor that it met, or else the default one. */
   readonly context: Context | undefined;
@@ -40,21 +33,28 @@ export interface Traced<Result> {
 }
 
 /** Tapes around the trace do not see its ops: they see the one op that later runs the function. */
-export function openTrace<Result>(
+export function traceFunction<Result>(
   request: TraceRequest,
   callback: (parameters: Tensor[]) => Result,
-): OpenTrace<Result> {
+): Traced<Result> {
   const { op, name, context, args, mayCreateVariables = true } = request;
   const trace = new Trace(name, { parent: state.trace, context, mayCreateVariables });
   const temporaries = new Scope(currentScope());
-  const record = (): OpenTrace<Result> => {
+  const record = (): Traced<Result> => {
     const parameters = request.parameters.map((spec) => trace.graph.addParameter(spec));
     for (const [index, argument] of args?.entries() ?? []) trace.bindArgument(parameters[index], argument);
     const result = requireSynchronous(callback(parameters.map((parameter) => new Tensor(parameter))), op);
     const outputs = withHandles(op, tensorsIn(result), undefined, (_, handles) =>
       handles.map((handle) => trace.graph.capture(handle)),
     );
-    return { trace, result, outputs };
+    const { graph, suggestedContext } = trace;
+    return {
+      fn: graph.finalize(outputs),
+      captures: graph.captures,
+      result,
+      context: suggestedContext,
+      release: () => graph.release(),
+    };
   };
   try {
     // The tensors of a trace hold no memory, and a later use of one should say that it escaped, not that it was disposed.
@@ -65,19 +65,4 @@ export function openTrace<Result>(
   } finally {
     trace.end();
   }
-}
-
-export function traceFunction<Result>(
-  request: TraceRequest,
-  callback: (parameters: Tensor[]) => Result,
-): Traced<Result> {
-  const { trace, result, outputs } = openTrace(request, callback);
-  const { graph } = trace;
-  return {
-    fn: graph.finalize(outputs),
-    captures: graph.captures,
-    result,
-    context: trace.suggestedContext,
-    release: () => graph.release(),
-  };
 }
