@@ -108,6 +108,24 @@ importers:
         specifier: workspace:^
         version: link:../ops
 
+  packages/backend-mlir:
+    dependencies:
+      '@haft/backend-graph':
+        specifier: workspace:^
+        version: link:../backend-graph
+      '@haft/compiler':
+        specifier: workspace:^
+        version: link:../compiler
+      '@haft/core':
+        specifier: workspace:^
+        version: link:../core
+      '@haft/ops':
+        specifier: workspace:^
+        version: link:../ops
+      '@haft/tensor':
+        specifier: workspace:^
+        version: link:../tensor
+
   packages/compiler:
     dependencies:
       '@haft/core':

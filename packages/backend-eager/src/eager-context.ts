@@ -1,8 +1,8 @@
-import { GraphFunction } from '@haft/backend-graph';
 import {
   cloneHostTensor,
   FunctionRunner,
   KeyedType,
+  RecordedFunction,
   type Runtime,
   type RuntimeHandle,
   runBlocking,
@@ -119,7 +119,7 @@ export class EagerContext extends ImmediateExecutionContext {
   #call(fn: AbstractFunction, args: readonly ImmediateExecutionTensorHandle[]): Steps<RuntimeHandle[]> {
     let runner = this.#runners.get(fn);
     if (runner === undefined) {
-      runner = new FunctionRunner(this.#runtime, cast(fn, GraphFunction));
+      runner = new FunctionRunner(this.#runtime, cast(fn, RecordedFunction));
       this.#runners.set(fn, runner);
     }
     return runner.run(args as readonly RuntimeHandle[]);

@@ -1,23 +1,23 @@
 // The nodes and edges of a trace.
 
-import type { DType, PartialShape, TensorSpec, TracingContext, ValueSpec } from '@haft/core';
+import type { DType, FunctionKind, PartialShape, TensorSpec, TracingContext, ValueSpec } from '@haft/core';
 import { AbstractFunction, type AbstractTensorHandle, type HostTensor, TracingTensorHandle } from '@haft/core';
 import { type BoundOp, Const, type PartialInts } from '@haft/ops/internal';
 
 export interface GraphNode {
   readonly name: string;
   readonly op: BoundOp;
-  readonly inputs: readonly GraphTensorHandle[];
-  readonly outputs: readonly GraphTensorHandle[];
+  readonly inputs: readonly RecordedHandle[];
+  readonly outputs: readonly RecordedHandle[];
 }
 
 /** An output of a node, or a parameter. Its graph holds a reference to it for good, so it is never destroyed. */
-export class GraphTensorHandle extends TracingTensorHandle {
-  static override classof(handle: AbstractTensorHandle): handle is GraphTensorHandle {
-    return handle.kind === 'kGraph';
+export abstract class RecordedHandle extends TracingTensorHandle {
+  static override classof(handle: AbstractTensorHandle): handle is RecordedHandle {
+    return TracingTensorHandle.classof(handle);
   }
 
-  readonly kind = 'kGraph';
+  abstract override readonly kind: FunctionKind;
   readonly dtype: DType;
   readonly shape: PartialShape;
   readonly #content: TensorSpec | undefined;
@@ -64,7 +64,7 @@ export function isStateful({ def, attrs }: BoundOp): boolean {
 /** The nodes, in their order, that are roots or that a root or one of `results` depends on. */
 export function nodesNeededFor(
   nodes: readonly GraphNode[],
-  results: readonly GraphTensorHandle[],
+  results: readonly RecordedHandle[],
   isRoot: (node: GraphNode) => boolean,
 ): GraphNode[] {
   const needed = new Set(results.map((result) => result.node));

@@ -1,7 +1,7 @@
 import { type AbstractContext, type AbstractTensorHandle, cast, isa } from '@haft/core';
 import { unrefAll } from '@haft/core/internal';
-import { GraphTensorHandle, nodesNeededFor } from './graph.js';
-import { GraphContext } from './graph-context.js';
+import { nodesNeededFor, RecordedHandle } from './graph.js';
+import { Recorder } from './recorder.js';
 import { replayNode } from './replay.js';
 
 /**
@@ -9,15 +9,15 @@ import { replayNode } from './replay.js';
  * once, so two variables that start from one random tensor start equal.
  */
 export class Hoister {
-  readonly #values = new Map<GraphTensorHandle, AbstractTensorHandle>();
+  readonly #values = new Map<RecordedHandle, AbstractTensorHandle>();
 
   /** `argumentFor` gives what was passed for a declared parameter, or throws if nothing was. */
-  constructor(private readonly argumentFor: (parameter: GraphTensorHandle) => AbstractTensorHandle) {}
+  constructor(private readonly argumentFor: (parameter: RecordedHandle) => AbstractTensorHandle) {}
 
   /** The result is only lent, until `release`. */
   evaluate(handle: AbstractTensorHandle, context: AbstractContext): AbstractTensorHandle {
-    if (!isa(handle, GraphTensorHandle)) return handle;
-    const graph = cast(handle.graph, GraphContext);
+    if (!isa(handle, RecordedHandle)) return handle;
+    const graph = cast(handle.graph, Recorder);
     if (handle.node === undefined) return this.evaluate(graph.capturedBy(handle) ?? this.argumentFor(handle), context);
     if (!this.#values.has(handle)) {
       for (const node of nodesNeededFor(graph.nodes, [handle], () => false)) {

@@ -1,4 +1,2 @@
-export { GraphTensorHandle } from './graph.js';
-export { GraphContext, type GraphContextOptions } from './graph-context.js';
-export { GraphFunction } from './graph-function.js';
-export { GraphOperation } from './graph-operation.js';
+export { GraphContext, GraphFunction, GraphOperation, GraphTensorHandle } from './graph-kind.js';
+export type { TracingOptions } from './recorder.js';

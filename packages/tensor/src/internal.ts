@@ -5,5 +5,6 @@ export { checkContext } from './execution/contexts.js';
 export { fromHost } from './execution/host-transfer.js';
 export { requireTensor } from './execution/operands.js';
 export { outsideTrace } from './execution/state.js';
+export { type Traced, traceFunction } from './transforms/tracing.js';
 export { mapTensors, tensorsIn } from './transforms/tree.js';
 export { describe } from './values/from-values.js';

@@ -1,7 +1,7 @@
 import { type AbstractFunction, cast, type HostTensor } from '@haft/core';
 import { PartitionedCall, StatefulPartitionedCall } from '@haft/ops/internal';
-import { constantOf, type GraphTensorHandle } from '../graph.js';
-import { GraphFunction } from '../graph-function.js';
+import { constantOf, type RecordedHandle } from '../graph.js';
+import { RecordedFunction } from '../recorded-function.js';
 import type { Step } from './runtime.js';
 
 /** A function as one list of steps. Its arguments are in the first slots. */
@@ -14,21 +14,21 @@ export interface FlatFunction {
 }
 
 /** Inlines calls, so that fusion sees across them. */
-export function flatten(root: GraphFunction): FlatFunction {
+export function flatten(root: RecordedFunction): FlatFunction {
   const steps: Step[] = [];
   const constants = new Map<number, HostTensor>();
   const lastUse: number[] = [];
   const newSlot = (): number => lastUse.push(-1) - 1;
 
-  function inline(fn: GraphFunction, args: readonly number[]): number[] {
+  function inline(fn: RecordedFunction, args: readonly number[]): number[] {
     const slots = new Map(fn.parameters.map((parameter, index) => [parameter, args[index]]));
-    const slotOf = (handle: GraphTensorHandle): number => slots.get(handle) as number;
+    const slotOf = (handle: RecordedHandle): number => slots.get(handle) as number;
     for (const node of fn.nodes) {
       const { op } = node;
       const inputs = node.inputs.map(slotOf);
       const isCall = op.def === StatefulPartitionedCall || op.def === PartitionedCall;
       const outputs = isCall
-        ? inline(cast(op.attrs.f as AbstractFunction, GraphFunction), inputs)
+        ? inline(cast(op.attrs.f as AbstractFunction, RecordedFunction), inputs)
         : node.outputs.map(newSlot);
       const constant = constantOf(op);
       if (constant !== undefined) {

@@ -1,7 +1,7 @@
 import { type HostTensor, StatusError } from '@haft/core';
 import { formatType, unrefAll } from '@haft/core/internal';
 import { markBlamed, type Steps } from '@haft/ops/internal';
-import type { GraphFunction } from '../graph-function.js';
+import type { RecordedFunction } from '../recorded-function.js';
 import { type FlatFunction, flatten } from './flatten.js';
 import { isHostOp, runHostOp } from './host-op.js';
 import type { Runtime, RuntimeHandle } from './runtime.js';
@@ -28,7 +28,7 @@ export class FunctionRunner {
   /** By their first step. A segment is cut in two when it turns out to need one of its own results on the host. */
   readonly #stages = new Map<number, Stage>();
 
-  constructor(runtime: Runtime, fn: GraphFunction) {
+  constructor(runtime: Runtime, fn: RecordedFunction) {
     this.#runtime = runtime;
     this.#name = fn.name;
     this.#flat = flatten(fn);

@@ -1,19 +1,23 @@
 import { GraphContext } from '@haft/backend-graph';
-import { Hoister } from '@haft/backend-graph/internal';
+import { Hoister, type Recorder, type TracingOptions } from '@haft/backend-graph/internal';
 import type { AbstractTensorHandle } from '@haft/core';
 import { failedPrecondition } from '@haft/core/internal';
 import { type Context, defaultContext } from './contexts.js';
+
+export type TracingEngine = new (name: string, options: TracingOptions) => Recorder;
 
 export interface TraceOptions {
   readonly parent: Trace | undefined;
   /** The context of the arguments, if there are any. */
   readonly context: Context | undefined;
   readonly mayCreateVariables: boolean;
+  /** The default is kGraph. A nested trace is always of its parent's kind. */
+  readonly engine?: TracingEngine;
 }
 
 /** An open trace, with what the Tensor API knows of the call that started it. */
 export class Trace {
-  readonly graph: GraphContext;
+  readonly graph: Recorder;
   readonly #parent: Trace | undefined;
   readonly #mayCreateVariables: boolean;
   /** Nested traces share these with the outermost one. */
@@ -23,14 +27,15 @@ export class Trace {
     readonly hoister: Hoister;
   };
 
-  constructor(name: string, { parent, context, mayCreateVariables }: TraceOptions) {
+  constructor(name: string, { parent, context, mayCreateVariables, engine }: TraceOptions) {
     this.#parent = parent;
     this.#mayCreateVariables = mayCreateVariables && (parent === undefined || parent.#mayCreateVariables);
     this.#shared = parent
       ? parent.#shared
       : { context, arguments: new Map(), hoister: new Hoister((parameter) => this.#argumentFor(parameter)) };
     const functions = { findFunction: (fn: string) => this.context.findFunction(fn) };
-    this.graph = new GraphContext(name, { parent: parent?.graph, capturesValues: true, functions });
+    const options = { parent: parent?.graph, capturesValues: true, functions };
+    this.graph = parent?.graph.createTracer(name, options) ?? new (engine ?? GraphContext)(name, options);
   }
 
   /** The context in which the function will run: that of its arguments, or of the first tensor that it meets. */

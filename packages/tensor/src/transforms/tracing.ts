@@ -5,7 +5,7 @@ import type { Context } from '../execution/contexts.js';
 import { withHandles } from '../execution/dispatch.js';
 import { currentScope, runIn, Scope } from '../execution/scope.js';
 import { state, withState } from '../execution/state.js';
-import { Trace } from '../execution/trace.js';
+import { Trace, type TracingEngine } from '../execution/trace.js';
 import { Tensor } from '../tensor.js';
 import { requireSynchronous } from './callbacks.js';
 import { tensorsIn } from './tree.js';
@@ -19,6 +19,7 @@ export interface TraceRequest {
   readonly args?: readonly AbstractTensorHandle[];
   readonly context?: Context;
   readonly mayCreateVariables?: boolean;
+  readonly engine?: TracingEngine;
 }
 
 export interface Traced<Result> {
@@ -37,8 +38,8 @@ export function traceFunction<Result>(
   request: TraceRequest,
   callback: (parameters: Tensor[]) => Result,
 ): Traced<Result> {
-  const { op, name, context, args, mayCreateVariables = true } = request;
-  const trace = new Trace(name, { parent: state.trace, context, mayCreateVariables });
+  const { op, name, context, args, engine, mayCreateVariables = true } = request;
+  const trace = new Trace(name, { parent: state.trace, context, mayCreateVariables, engine });
   const temporaries = new Scope(currentScope());
   const record = (): Traced<Result> => {
     const parameters = request.parameters.map((spec) => trace.graph.addParameter(spec));

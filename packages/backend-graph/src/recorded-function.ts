@@ -1,33 +1,25 @@
-import {
-  type AbstractContext,
-  AbstractFunction,
-  type AbstractTensorHandle,
-  type TracingContext,
-  type ValueSpec,
-} from '@haft/core';
-import { specOf, unrefAll } from '@haft/core/internal';
+import { type AbstractContext, AbstractFunction, type AbstractTensorHandle, type ValueSpec } from '@haft/core';
+import { FUNCTION_KINDS, specOf, unrefAll } from '@haft/core/internal';
 import { checkArguments } from '@haft/ops/internal';
 import { sameValue } from './executor/keys.js';
-import { type GraphNode, type GraphTensorHandle, isStateful } from './graph.js';
-import { GraphContext } from './graph-context.js';
+import { type GraphNode, isStateful, type RecordedHandle } from './graph.js';
 import { replayNode } from './replay.js';
 
 /** A function of TensorFlow ops, with partial shapes. Its nodes are in the order in which they run. */
-export class GraphFunction extends AbstractFunction {
-  static classof(fn: AbstractFunction): fn is GraphFunction {
-    return fn.kind === 'kGraph';
+export abstract class RecordedFunction extends AbstractFunction {
+  static classof(fn: AbstractFunction): fn is RecordedFunction {
+    return FUNCTION_KINDS.includes(fn.kind);
   }
 
-  readonly kind = 'kGraph';
   readonly inputs: readonly ValueSpec[];
   readonly outputs: readonly ValueSpec[];
   readonly isStateful: boolean;
 
   constructor(
     readonly name: string,
-    readonly parameters: readonly GraphTensorHandle[],
+    readonly parameters: readonly RecordedHandle[],
     readonly nodes: readonly GraphNode[],
-    readonly results: readonly GraphTensorHandle[],
+    readonly results: readonly RecordedHandle[],
   ) {
     super();
     this.inputs = parameters.map(specOf);
@@ -38,7 +30,7 @@ export class GraphFunction extends AbstractFunction {
   inline(context: AbstractContext, args: readonly AbstractTensorHandle[]): AbstractTensorHandle[] {
     checkArguments(this, args);
     const values = new Map(this.parameters.map((parameter, index) => [parameter, args[index].ref()]));
-    const lookUp = (handle: GraphTensorHandle): AbstractTensorHandle => values.get(handle) as AbstractTensorHandle;
+    const lookUp = (handle: RecordedHandle): AbstractTensorHandle => values.get(handle) as AbstractTensorHandle;
     try {
       for (const node of this.nodes) {
         const outputs = replayNode(context, node, node.inputs.map(lookUp));
@@ -50,19 +42,15 @@ export class GraphFunction extends AbstractFunction {
     }
   }
 
-  createTracer(name: string, parent?: TracingContext): TracingContext {
-    return new GraphContext(name, { parent, capturesValues: true });
-  }
-
   hasSameBody(other: AbstractFunction): boolean {
-    return other === this || (GraphFunction.classof(other) && sameValue(this.#structure(), other.#structure()));
+    return other === this || (RecordedFunction.classof(other) && sameValue(this.#structure(), other.#structure()));
   }
 
   /** The body as plain data, with values numbered and names left out. */
   #structure(): unknown {
     const values = [...this.parameters, ...this.nodes.flatMap((node) => node.outputs)];
     const numbers = new Map(values.map((value, number) => [value, number]));
-    const numbered = (handles: readonly GraphTensorHandle[]): unknown => handles.map((handle) => numbers.get(handle));
+    const numbered = (handles: readonly RecordedHandle[]): unknown => handles.map((handle) => numbers.get(handle));
     const nodes = this.nodes.map(({ op, inputs }) => [op.def.name, op.attrs, numbered(inputs)]);
     return [this.inputs, nodes, numbered(this.results)];
   }

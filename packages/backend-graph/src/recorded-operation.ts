@@ -1,21 +1,17 @@
-import { type AbstractOperation, type AbstractTensorHandle, TracingOperation } from '@haft/core';
+import { type AbstractTensorHandle, TracingOperation } from '@haft/core';
 import { failedPrecondition, invalidArgument } from '@haft/core/internal';
 import { bind, blameOp } from '@haft/ops/internal';
-import type { GraphTensorHandle } from './graph.js';
-import type { GraphContext } from './graph-context.js';
+import type { RecordedHandle } from './graph.js';
+import type { Recorder } from './recorder.js';
 import { listAttrs, resolveOp } from './resolve-op.js';
 
-export class GraphOperation extends TracingOperation {
-  static override classof(operation: AbstractOperation): operation is GraphOperation {
-    return operation.kind === 'kGraph';
-  }
-
-  readonly kind = 'kGraph';
-  readonly #graph: GraphContext;
+/** Adds one node to a trace of either kind. */
+export abstract class RecordedOperation<H extends RecordedHandle> extends TracingOperation {
+  readonly #graph: Recorder<H>;
   #nodeName: string | undefined;
   #hasExecuted = false;
 
-  constructor(graph: GraphContext) {
+  constructor(graph: Recorder<H>) {
     super();
     this.#graph = graph;
   }
@@ -39,7 +35,7 @@ export class GraphOperation extends TracingOperation {
     super.addInputList(inputs);
   }
 
-  execute(): GraphTensorHandle[] {
+  execute(): H[] {
     const graph = this.#graph;
     if (this.#hasExecuted)
       throw invalidArgument(`${this.name}: this node was already added. Reset the operation first.`);

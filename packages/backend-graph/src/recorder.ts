@@ -19,12 +19,19 @@ import {
   unimplemented,
   unrefAll,
 } from '@haft/core/internal';
-import { type BoundOp, bind, Const, inferIntegers, inferOutputs, isTrackable } from '@haft/ops/internal';
-import { type GraphNode, GraphTensorHandle, isStateful, nodesNeededFor } from './graph.js';
-import { GraphFunction } from './graph-function.js';
-import { GraphOperation } from './graph-operation.js';
+import {
+  type BoundOp,
+  bind,
+  Const,
+  inferIntegers,
+  inferOutputs,
+  isTrackable,
+  type PartialInts,
+} from '@haft/ops/internal';
+import { type GraphNode, isStateful, nodesNeededFor, RecordedHandle } from './graph.js';
+import type { RecordedFunction } from './recorded-function.js';
 
-export interface GraphContextOptions {
+export interface TracingOptions {
   /** An open trace whose values this one may capture. */
   readonly parent?: TracingContext;
   /** Whether an op may be given an immediate handle, which is then captured. Otherwise that is an error. */
@@ -43,49 +50,54 @@ export function escapedTensorError(handle: AbstractTensorHandle): Error {
 /** The value of a small integer tensor that cannot change. Embedding it lets shape rules see it. */
 function embeddable(handle: AbstractTensorHandle): HostTensor | undefined {
   if (isa(handle, ImmediateExecutionTensorHandle)) return isTrackable(handle) ? handle.resolve() : undefined;
-  if (!isa(handle, GraphTensorHandle)) return undefined;
+  if (!isa(handle, RecordedHandle)) return undefined;
   const ints = handle.knownIntegers;
   const isExact = ints?.every((value) => Number.isSafeInteger(value)) && isFullyKnown(handle.shape);
   return handle.fixedValue() ?? (isExact ? encodeNumbers(ints as number[], handle.dtype, handle.shape) : undefined);
 }
 
-/** Traces ops into a `GraphFunction`. */
-export class GraphContext extends TracingContext {
-  static override classof(context: AbstractContext): context is GraphContext {
-    return context.kind === 'kGraph';
+/** Records ops as nodes. Both tracing kinds are this, each with handles, operations and functions of its own. */
+export abstract class Recorder<
+  H extends RecordedHandle = RecordedHandle,
+  F extends RecordedFunction = RecordedFunction,
+> extends TracingContext {
+  static override classof(context: AbstractContext): context is Recorder {
+    return TracingContext.classof(context);
   }
 
-  readonly kind = 'kGraph';
   readonly captures: AbstractTensorHandle[] = [];
   /** Every node so far, in order. */
   readonly nodes: GraphNode[] = [];
   /** Stateful nodes that have already run outside the trace. They stay only if the function uses their results. */
   readonly hoisted = new Set<GraphNode>();
-  readonly #options: GraphContextOptions;
-  readonly #parameters: GraphTensorHandle[] = [];
-  readonly #captureParameters: GraphTensorHandle[] = [];
-  readonly #standIns = new Map<AbstractTensorHandle, GraphTensorHandle>();
+  readonly #options: TracingOptions;
+  readonly #parameters: H[] = [];
+  readonly #captureParameters: H[] = [];
+  readonly #standIns = new Map<AbstractTensorHandle, H>();
   readonly #nameCounts = new Map<string, number>();
   #isFinalized = false;
 
   constructor(
     readonly name: string,
-    options: GraphContextOptions = {},
+    options: TracingOptions = {},
   ) {
     super();
     this.#options = options;
   }
 
-  createOperation(): GraphOperation {
-    return new GraphOperation(this);
-  }
+  /** Opens another trace of this kind. */
+  abstract createTracer(name: string, options: TracingOptions): Recorder<H, F>;
 
-  createConstant(value: HostTensor): GraphTensorHandle {
+  protected abstract newHandle(node: GraphNode | undefined, spec: ValueSpec, knownIntegers?: PartialInts): H;
+
+  protected abstract newFunction(parameters: readonly H[], nodes: readonly GraphNode[], results: readonly H[]): F;
+
+  createConstant(value: HostTensor): H {
     const op = bind(Const, [], { value }, () => undefined);
     return this.addNode(Const.name, op, [])[0];
   }
 
-  addParameter(spec: ValueSpec): GraphTensorHandle {
+  addParameter(spec: ValueSpec): H {
     this.#checkOpen();
     const { dtype, shape } = spec;
     const isSize = (size: number | null): boolean => size === null || (Number.isInteger(size) && size >= -1);
@@ -93,20 +105,20 @@ export class GraphContext extends TracingContext {
       throw invalidArgument(`${formatType(spec)} is not the type of a tensor. A free size is null.`);
     }
     const sizes = shape?.map((size) => (size === -1 ? null : size)) ?? null;
-    const parameter = new GraphTensorHandle(this, undefined, { dtype, shape: sizes, content: spec.content });
+    const parameter = this.newHandle(undefined, { dtype, shape: sizes, content: spec.content });
     this.#parameters.push(parameter);
     return parameter.ref();
   }
 
-  capture(handle: AbstractTensorHandle): GraphTensorHandle {
-    if (isa(handle, GraphTensorHandle) && handle.graph === this) return handle;
+  capture(handle: AbstractTensorHandle): H {
+    if (isa(handle, RecordedHandle) && handle.graph === this) return handle as H;
     const known = this.#standIns.get(handle);
     if (known !== undefined) return known;
     this.#checkReachable(handle);
     const constant = embeddable(handle);
     // A float stays a parameter even if it is constant, because its gradient may be asked for.
     const isEmbedded = constant !== undefined && isTrackable(handle);
-    const standIn = isEmbedded ? this.createConstant(constant) : new GraphTensorHandle(this, undefined, handle);
+    const standIn = isEmbedded ? this.createConstant(constant) : this.newHandle(undefined, handle);
     if (!isEmbedded) {
       this.captures.push(handle.ref());
       this.#captureParameters.push(standIn);
@@ -116,24 +128,24 @@ export class GraphContext extends TracingContext {
   }
 
   /** The outside handle that a parameter stands for, if it is a capture. */
-  capturedBy(parameter: GraphTensorHandle): AbstractTensorHandle | undefined {
-    return this.captures[this.#captureParameters.indexOf(parameter)];
+  capturedBy(parameter: RecordedHandle): AbstractTensorHandle | undefined {
+    return this.captures[this.#captureParameters.indexOf(parameter as H)];
   }
 
   /** The outputs are the caller's. */
-  addNode(nameHint: string, op: BoundOp, inputs: readonly GraphTensorHandle[]): GraphTensorHandle[] {
+  addNode(nameHint: string, op: BoundOp, inputs: readonly H[]): H[] {
     this.#checkOpen();
     const specs = inferOutputs(op, inputs);
-    const outputs: GraphTensorHandle[] = [];
+    const outputs: H[] = [];
     const node: GraphNode = { name: this.#uniqueName(nameHint), op, inputs, outputs };
     for (const [index, spec] of specs.entries()) {
-      outputs.push(new GraphTensorHandle(this, node, spec, index === 0 ? inferIntegers(op, inputs, spec) : undefined));
+      outputs.push(this.newHandle(node, spec, index === 0 ? inferIntegers(op, inputs, spec) : undefined));
     }
     this.nodes.push(node);
     return outputs.map((output) => output.ref());
   }
 
-  finalize(outputs: readonly AbstractTensorHandle[]): GraphFunction {
+  finalize(outputs: readonly AbstractTensorHandle[]): F {
     this.#checkOpen();
     if (!this.#options.capturesValues && outputs.some((output) => isa(output, ImmediateExecutionTensorHandle))) {
       throw unimplemented(`The function ${this.name} cannot return an immediate handle.`);
@@ -141,7 +153,7 @@ export class GraphContext extends TracingContext {
     const results = outputs.map((output) => this.capture(output));
     this.#isFinalized = true;
     const nodes = nodesNeededFor(this.nodes, results, (node) => isStateful(node.op) && !this.hoisted.has(node));
-    return new GraphFunction(this.name, [...this.#parameters, ...this.#captureParameters], nodes, results);
+    return this.newFunction([...this.#parameters, ...this.#captureParameters], nodes, results);
   }
 
   registerFunction(): never {
@@ -168,7 +180,7 @@ export class GraphContext extends TracingContext {
   }
 
   #checkReachable(handle: AbstractTensorHandle): void {
-    if (!isa(handle, GraphTensorHandle)) {
+    if (!isa(handle, RecordedHandle)) {
       if (this.#options.capturesValues) return;
       throw invalidArgument(
         `a ${handle.kind} handle cannot be used in the trace of ${this.name}: add a parameter for it.`,
@@ -176,7 +188,7 @@ export class GraphContext extends TracingContext {
     }
     let outer = this.#options.parent;
     while (outer !== undefined && outer !== handle.graph) {
-      outer = isa(outer, GraphContext) ? outer.#options.parent : undefined;
+      outer = isa(outer, Recorder) ? outer.#options.parent : undefined;
     }
     if (outer === undefined) throw escapedTensorError(handle);
   }

@@ -1,0 +1,2 @@
+export { createTracingContext, type TracingEngine } from './engines.js';
+export { MlirContext, MlirFunction, MlirOperation, MlirTensorHandle } from './mlir-kind.js';
