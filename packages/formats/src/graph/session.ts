@@ -49,7 +49,7 @@ export class Session {
 
   /** The function for `key`. `cut` is called only if there is none yet. */
   prepare(key: string, cut: () => Cut): Imported {
-    const imported = this.#functions.get(key) ?? this.#import(cut());
+    const imported = this.#functions.get(key) ?? importCut(this.graph, this.resources, cut());
     this.#functions.delete(key);
     this.#functions.set(key, imported);
     if (this.#functions.size > MOST_FUNCTIONS) this.#functions.delete(this.#functions.keys().next().value as string);
@@ -72,23 +72,23 @@ export class Session {
     this.#functions.clear();
     this.resources.release();
   }
+}
 
-  #import({ name, feeds, fetches }: Cut): Imported {
-    const { graph } = this;
-    const body = graph.bodyFor(fetches, feeds.keys());
-    const { unsupported } = new Survey(graph).add(body.reach(fetches, feeds));
-    if (unsupported.size > 0) throw unsupportedError(unsupported);
-    const trace = new GraphContext(name, { capturesValues: true });
-    try {
-      const emitter = new Emitter(trace, this.resources);
-      const fed = new Map([...feeds].map(([tensor, spec]) => [tensor, trace.addParameter(spec)]));
-      const frame = new Frame<Value>(graph, body, fed);
-      importNodes(emitter, frame, body.order(fetches, feeds));
-      const results = fetches.filter((fetch) => !fetch.startsWith('^')).map((fetch) => emitter.read(frame.get(fetch)));
-      return { fn: trace.finalize(results), captures: [...trace.captures] };
-    } finally {
-      trace.release();
-    }
+/** Traces a cut. The variables, tables and large constants that it needs are made in `resources`, or found there. */
+export function importCut(graph: DecodedGraph, resources: Resources, { name, feeds, fetches }: Cut): Imported {
+  const body = graph.bodyFor(fetches, feeds.keys());
+  const { unsupported } = new Survey(graph).add(body.reach(fetches, feeds));
+  if (unsupported.size > 0) throw unsupportedError(unsupported);
+  const trace = new GraphContext(name, { capturesValues: true });
+  try {
+    const emitter = new Emitter(trace, resources);
+    const fed = new Map([...feeds].map(([tensor, spec]) => [tensor, trace.addParameter(spec)]));
+    const frame = new Frame<Value>(graph, body, fed);
+    importNodes(emitter, frame, body.order(fetches, feeds));
+    const results = fetches.filter((fetch) => !fetch.startsWith('^')).map((fetch) => emitter.read(frame.get(fetch)));
+    return { fn: trace.finalize(results), captures: [...trace.captures] };
+  } finally {
+    trace.release();
   }
 }
 

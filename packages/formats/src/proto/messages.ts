@@ -114,7 +114,14 @@ const GRAPHS = {
   AttrDef: { name: [1, 'string'], type: [2, 'string'], defaultValue: [3, 'AttrValue'] },
 } as const satisfies Messages;
 
+const OPTIONS = {
+  ConfigProto: { deviceCount: [1, 'CountEntry[]'], allowSoftPlacement: [7, 'bool'] },
+  CountEntry: entry('int32'),
+} as const satisfies Messages;
+
 const SAVED_MODELS = {
+  // A SavedModel whose meta graphs stay encoded, so that they keep the fields that are not listed here.
+  EncodedSavedModel: { metaGraphs: [2, 'bytes[]'] },
   SavedModel: { savedModelSchemaVersion: [1, 'int64'], metaGraphs: [2, 'MetaGraphDef[]'] },
   MetaGraphDef: {
     metaInfoDef: [1, 'MetaInfoDef'],
@@ -255,7 +262,7 @@ const CHECKPOINTS = {
 
 export const SCHEMA = {
   enums: { DataType: DATA_TYPES },
-  messages: { ...TENSORS, ...GRAPHS, ...SAVED_MODELS, ...OBJECT_GRAPHS, ...CHECKPOINTS },
+  messages: { ...TENSORS, ...GRAPHS, ...OPTIONS, ...SAVED_MODELS, ...OBJECT_GRAPHS, ...CHECKPOINTS },
 } as const;
 
 export type MessageName = keyof typeof SCHEMA.messages;

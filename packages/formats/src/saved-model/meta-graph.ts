@@ -26,6 +26,8 @@ export interface MetaGraphOptions {
 
 export interface MetaGraph {
   readonly folder: ModelFolder;
+  /** The path of saved_model.pb or saved_model.pbtxt. */
+  readonly file: string;
   readonly proto: Proto<'MetaGraphDef'>;
   /** The tags of each meta graph in the file. */
   readonly tagSets: readonly (readonly string[])[];
@@ -122,6 +124,7 @@ export async function readMetaGraph(path: string, options: MetaGraphOptions): Pr
     if (proto.graphDef === undefined) throw invalidArgument('its meta graph holds no graph.');
     return {
       folder,
+      file,
       proto,
       tagSets: metaGraphs.map(tagsOf),
       graph: new DecodedGraph(proto.graphDef),
