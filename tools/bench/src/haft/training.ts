@@ -56,21 +56,25 @@ function training(model: Sequential, exampleShape: readonly number[]): Workload 
     const expected = plainCrossEntropy(model.forward(inputs).dataSync(), labels.dataSync());
     const first = run();
     expectClose('the first loss', first, expected, 1e-4);
-
-    let last = first;
-    for (let i = 0; i < CHECKED_STEPS; i++) last = run();
-    if (!(last < first / 2)) {
-      throw new Failure(`Wrong answer: ${CHECKED_STEPS} steps on one batch took the loss from ${first} to ${last}.`);
-    }
+    expectLossToFall(run, first, CHECKED_STEPS);
   }
 
   return { check, run };
 }
 
-function plainCrossEntropy(logits: Float32Array, labels: Int32Array): number {
+export function expectLossToFall(step: () => number, first: number, steps: number): void {
+  let last = first;
+  for (let i = 0; i < steps; i++) last = step();
+  if (!(last < first / 2)) {
+    throw new Failure(`Wrong answer: ${steps} steps on one batch took the loss from ${first} to ${last}.`);
+  }
+}
+
+export function plainCrossEntropy(logits: Float32Array, labels: Int32Array): number {
+  const classes = logits.length / labels.length;
   let total = 0;
   for (const [example, label] of labels.entries()) {
-    const row = logits.subarray(example * CLASSES, (example + 1) * CLASSES);
+    const row = logits.subarray(example * classes, (example + 1) * classes);
     total += Math.log(row.reduce((sum, logit) => sum + Math.exp(logit), 0)) - row[label];
   }
   return total / labels.length;

@@ -11,6 +11,7 @@ import { REPLY_DESCRIPTOR } from '../worker.js';
 import { isWorkloadName, type WorkloadName } from '../workloads.js';
 import { chain } from './chain.js';
 import { dispatch } from './dispatch.js';
+import { gpt } from './gpt.js';
 import { matmul } from './matmul.js';
 import { savedModel } from './saved-model.js';
 import { cnn, mlp } from './training.js';
@@ -22,6 +23,7 @@ const IMPLEMENTATIONS: Record<WorkloadName, () => Workload | Promise<Workload>> 
   chain,
   mlp,
   cnn,
+  gpt,
   resnet50: () => savedModel(modelFolder('resnet50')),
   mobilenet_v2: () => savedModel(modelFolder('mobilenet_v2')),
   bert: () => savedModel(modelFolder('bert')),
