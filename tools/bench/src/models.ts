@@ -2,10 +2,10 @@
 
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { condaProgram } from '@haft/scripts/conda';
 import { Failure } from '@haft/scripts/failure';
 import { ROOT, USER_CACHE } from '@haft/scripts/paths';
 import { runStep } from '@haft/scripts/programs';
+import { pythonWith } from '@haft/scripts/pythons';
 import type { WorkloadName } from './workloads.js';
 
 /** Each workload's name in the generator. */
@@ -22,8 +22,7 @@ export function modelFolder(workload: ModelName): string {
 }
 
 async function generate(folder: string): Promise<void> {
-  const packages = ['python=3.12', 'tensorflow-cpu=2.19'];
-  const python = await condaProgram({ environment: 'peers/tensorflow', packages, program: 'python' });
+  const python = await pythonWith('tensorflow');
   const name = basename(folder);
   mkdirSync(dirname(folder), { recursive: true });
   const staging = mkdtempSync(`${folder}.unfinished-`);

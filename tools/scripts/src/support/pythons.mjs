@@ -1,0 +1,17 @@
+// The Python environments that hold other runtimes. Each is installed into the user's cache at first use.
+
+import { condaProgram } from './conda.mjs';
+
+const PACKAGES = {
+  tensorflow: ['python=3.12', 'tensorflow-cpu=2.19'],
+  jax: ['python=3.12', 'jaxlib=0.9.*=cpu*', 'jax=0.9'],
+};
+
+/**
+ * The path of a Python that has this runtime.
+ * @param {keyof typeof PACKAGES} runtime
+ * @returns {Promise<string>}
+ */
+export function pythonWith(runtime) {
+  return condaProgram({ environment: `peers/${runtime}`, packages: PACKAGES[runtime], program: 'python' });
+}
