@@ -1,6 +1,7 @@
 """The worker's side of the protocol in src/worker.ts, for peers in Python. It times as src/measure.ts does."""
 
 import os
+import resource
 import statistics
 import sys
 import time
@@ -33,10 +34,16 @@ def median_milliseconds(run: Run, seconds: float) -> float:
     return statistics.median(samples)
 
 
+def peak_bytes() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
 def serve(description: str, run: Run) -> None:
     # The first run may compile, which must be over before anyone's turn starts.
     run()
     with os.fdopen(REPLY_DESCRIPTOR, "w", buffering=1) as replies:
         print(description, file=replies)
         for line in sys.stdin:
-            print(median_milliseconds(run, float(line)), file=replies)
+            is_memory = line.strip() == "memory"
+            print(peak_bytes() if is_memory else median_milliseconds(run, float(line)), file=replies)

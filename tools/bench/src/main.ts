@@ -13,7 +13,7 @@ async function main(): Promise<number> {
     return 0;
   }
 
-  const { ready, missing } = options.peers ? await setUpPeers() : { ready: [], missing: [] as string[] };
+  const { ready, missing } = await setUpPeers(options.peers);
   const results: RaceResult[] = [];
   for (const workload of options.workloads) {
     const notice = await prepareModel(workload);

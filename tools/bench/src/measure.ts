@@ -3,27 +3,33 @@ const WARM_UP_RUNS = 3;
 /** Quicker runs are timed in batches, so that reading the clock does not count. */
 const SHORTEST_SAMPLE_MS = 1;
 
+/** If it returns a promise, the run lasts until that settles. */
+export type Run = () => unknown;
+
 /** The median time of a run over at least so many seconds, after warming up. */
-export function medianMilliseconds(run: () => void, seconds: number): number {
-  timeBatch(run, WARM_UP_RUNS);
+export async function medianMilliseconds(run: Run, seconds: number): Promise<number> {
+  await timeBatch(run, WARM_UP_RUNS);
   let size = 1;
   const samples: number[] = [];
   const deadline = performance.now() + seconds * 1000;
   do {
-    const elapsed = timeBatch(run, size);
+    const elapsed = await timeBatch(run, size);
     samples.push(elapsed / size);
     if (elapsed < SHORTEST_SAMPLE_MS) size *= 2;
   } while (performance.now() < deadline);
   return median(samples);
 }
 
-function timeBatch(run: () => void, size: number): number {
+async function timeBatch(run: Run, size: number): Promise<number> {
   const start = performance.now();
-  for (let i = 0; i < size; i++) run();
+  for (let i = 0; i < size; i++) {
+    const result = run();
+    if (result instanceof Promise) await result;
+  }
   return performance.now() - start;
 }
 
-function median(values: readonly number[]): number {
+export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;

@@ -1,11 +1,11 @@
 // The full-size SavedModels, which are too large to commit. TensorFlow writes them into the user's cache at first use.
 
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { Failure } from '@haft/scripts/failure';
 import { ROOT, USER_CACHE } from '@haft/scripts/paths';
 import { runStep } from '@haft/scripts/programs';
 import { pythonWith } from '@haft/scripts/pythons';
+import { makeOnce } from './cache.js';
 import type { WorkloadName } from './workloads.js';
 
 /** Each workload's name in the generator. */
@@ -22,24 +22,17 @@ export function modelFolder(workload: ModelName): string {
 }
 
 async function generate(folder: string): Promise<void> {
-  const python = await pythonWith('tensorflow');
   const name = basename(folder);
-  mkdirSync(dirname(folder), { recursive: true });
-  const staging = mkdtempSync(`${folder}.unfinished-`);
-  try {
-    const cwd = join(ROOT, 'fixtures/models/generator');
-    await runStep(`Writing ${name} with TensorFlow`, python, ['-B', 'benchmarks.py', staging, name], { cwd });
-    renameSync(join(staging, name), folder);
-  } finally {
-    rmSync(staging, { recursive: true, force: true });
-  }
+  const cwd = join(ROOT, 'fixtures/models/generator');
+  const args = ['-B', 'benchmarks.py', dirname(folder), name];
+  await runStep(`Writing ${name} with TensorFlow`, await pythonWith('tensorflow'), args, { cwd });
 }
 
 /** Makes sure that the workload's model, if it has one, is there. If it cannot be, gives a notice that says why. */
 export async function prepareModel(workload: WorkloadName): Promise<string | undefined> {
-  if (!isModel(workload) || existsSync(modelFolder(workload))) return undefined;
+  if (!isModel(workload)) return undefined;
   try {
-    await generate(modelFolder(workload));
+    await makeOnce(modelFolder(workload), generate);
     return undefined;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;

@@ -1,10 +1,12 @@
 import { parseArgs } from 'node:util';
 import { Failure } from '@haft/scripts/failure';
+import { PEERS } from './peers/index.js';
+import type { Peer } from './runtime.js';
 import { isWorkloadName, WORKLOAD_NAMES, WORKLOADS, type WorkloadName } from './workloads.js';
 
 export interface Options {
   readonly workloads: readonly WorkloadName[];
-  readonly peers: boolean;
+  readonly peers: readonly Peer[];
   readonly rounds: number;
   readonly seconds: number;
   readonly help: boolean;
@@ -13,6 +15,7 @@ export interface Options {
 const FLAGS = {
   only: { type: 'string', multiple: true },
   peers: { type: 'boolean', default: false },
+  peer: { type: 'string', multiple: true },
   rounds: { type: 'string', default: '3' },
   seconds: { type: 'string', default: '2' },
   help: { type: 'boolean', short: 'h', default: false },
@@ -26,6 +29,7 @@ ${WORKLOAD_NAMES.map((name) => `  ${name.padEnd(14)}${WORKLOADS[name]}`).join('\
 Options:
   --only A,B    Another way to name workloads
   --peers       Also time the peers, installing them on first use
+  --peer A,B    Only these: ${PEERS.map(({ id }) => id).join(', ')}
   --rounds N    How many turns each runtime gets (${FLAGS.rounds.default})
   --seconds S   The least time that a turn lasts (${FLAGS.seconds.default})`;
 
@@ -34,7 +38,7 @@ export function parseOptions(args: string[]): Options {
     const { values, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
     return {
       workloads: selectWorkloads([...positionals, ...(values.only ?? [])]),
-      peers: values.peers,
+      peers: values.peers ? PEERS : selectPeers(values.peer ?? []),
       rounds: positiveNumber('--rounds', values.rounds, 'whole number'),
       seconds: positiveNumber('--seconds', values.seconds, 'number'),
       help: values.help,
@@ -49,6 +53,13 @@ function selectWorkloads(lists: string[]): WorkloadName[] {
   const unknown = names.find((name) => !isWorkloadName(name));
   if (unknown !== undefined) throw new Error(`There is no workload named "${unknown}".`);
   return WORKLOAD_NAMES.filter((name) => names.length === 0 || names.includes(name));
+}
+
+function selectPeers(lists: string[]): Peer[] {
+  const ids = lists.flatMap((list) => list.split(','));
+  const unknown = ids.find((id) => !PEERS.some((peer) => peer.id === id));
+  if (unknown !== undefined) throw new Error(`There is no peer named "${unknown}".`);
+  return PEERS.filter(({ id }) => ids.includes(id));
 }
 
 function positiveNumber(flag: string, text: string, kind: 'number' | 'whole number'): number {

@@ -19,6 +19,14 @@ export interface RaceResult {
   readonly peers: readonly Timing[];
 }
 
+/** Noise only ever adds time, so the best round is the nearest to the truth. */
+export function bestTime({ rounds }: Pick<Timing, 'rounds'>): number {
+  return Math.min(...rounds);
+}
+
+/** A peer's form that takes this many times as long as the fastest peer cannot win, so it gets no second round. */
+export const OUTPACED = 2;
+
 interface Entrant {
   readonly runtime: Runtime;
   readonly form: Form;
@@ -38,7 +46,15 @@ export async function race(
   peers: readonly Runtime[],
   { rounds, seconds }: Pick<Options, 'rounds' | 'seconds'>,
 ): Promise<RaceResult> {
-  const entrants = [haft, ...peers].flatMap((runtime) => runtime.forms(workload).map((form) => enter(runtime, form)));
+  const fields: [Runtime, Form[]][] = [[haft, await haft.forms(workload)]];
+  for (const peer of peers) fields.push([peer, await formsOrNone(peer, workload)]);
+  const entrants = fields.flatMap(([runtime, forms]) => forms.map((form) => enter(runtime, form)));
+
+  function isOutpaced(entrant: Entrant): boolean {
+    const rivals = entrants.filter(({ runtime, failed }) => runtime !== haft && !failed);
+    const fastest = Math.min(...rivals.map(bestTime));
+    return entrant.runtime !== haft && bestTime(entrant) > OUTPACED * fastest;
+  }
 
   async function inTurn(action: (entrant: Entrant) => Promise<void>): Promise<void> {
     for (const entrant of entrants.filter(({ failed }) => !failed)) {
@@ -60,6 +76,7 @@ export async function race(
     });
     for (let round = 0; round < rounds; round++) {
       await inTurn(async (entrant) => {
+        if (round > 0 && isOutpaced(entrant)) return;
         entrant.rounds.push(await entrant.worker.medianMilliseconds(seconds));
       });
     }
@@ -69,6 +86,16 @@ export async function race(
 
   const [haftTiming, ...peerTimings] = entrants.filter(({ failed }) => !failed).map(timingOf);
   return { workload, haft: haftTiming, peers: peerTimings };
+}
+
+async function formsOrNone(peer: Runtime, workload: WorkloadName): Promise<Form[]> {
+  try {
+    return await peer.forms(workload);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    console.error(`${peer.name} is missing from ${workload}.\n${error.message}`);
+    return [];
+  }
 }
 
 function enter(runtime: Runtime, form: Form): Entrant {

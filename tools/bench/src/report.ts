@@ -1,6 +1,6 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import type { Options } from './options.js';
-import type { RaceResult, Timing } from './race.js';
+import { bestTime, type RaceResult, type Timing } from './race.js';
 
 const HEADINGS = ['Workload', 'Runtime', 'ms', 'Spread', 'Haft / peer'];
 const TEXT_COLUMNS = 2;
@@ -25,11 +25,6 @@ function describeHardware(): string {
   return `${processor}, ${availableParallelism()} cores, ${gibibytes} GiB, ${process.platform}-${process.arch}`;
 }
 
-/** Noise only ever adds time, so the best round is the nearest to the truth. */
-function bestTime({ rounds }: Timing): number {
-  return Math.min(...rounds);
-}
-
 function rowsOf({ workload, haft, peers }: RaceResult): string[][] {
   const peerRows = peers.map((timing) => {
     const forms = peers.filter(({ runtime }) => runtime === timing.runtime);
@@ -43,7 +38,10 @@ function rowsOf({ workload, haft, peers }: RaceResult): string[][] {
 function figuresOf(timing: Timing): string[] {
   const best = bestTime(timing);
   const spread = Math.max(...timing.rounds) / best - 1;
-  return [best < 100 ? best.toPrecision(3) : best.toFixed(0), `${Math.round(spread * 100)}%`];
+  return [
+    best < 100 ? best.toPrecision(3) : best.toFixed(0),
+    timing.rounds.length > 1 ? `${Math.round(spread * 100)}%` : '',
+  ];
 }
 
 function formatTable(rows: string[][]): string[] {

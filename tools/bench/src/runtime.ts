@@ -12,10 +12,12 @@ export interface Form {
 export interface Runtime {
   readonly name: string;
   /** The fastest of them counts. There are none for a workload that the runtime cannot run. */
-  forms(workload: WorkloadName): Form[];
+  forms(workload: WorkloadName): Form[] | Promise<Form[]>;
 }
 
 export interface Peer {
+  /** What `--peer` calls it. */
+  readonly id: string;
   readonly name: string;
   /** Installs the peer outside the checkout if need be, or throws a `Failure` that says what to type. */
   setUp(): Promise<Runtime>;

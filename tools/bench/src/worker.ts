@@ -3,13 +3,12 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { Failure } from '@haft/scripts/failure';
 import type { Form } from './runtime.js';
-
-/** Replies have a descriptor of their own, so that nothing a library prints is taken for one. */
-export const REPLY_DESCRIPTOR = 3;
+import { REPLY_DESCRIPTOR } from './serve.js';
 
 /**
  * A process that runs one workload in one runtime. Once prepared, it replies with a line that describes the runtime.
  * Then, for each line on its stdin, it runs for that many seconds and replies with the median milliseconds of a run.
+ * To the line `memory` it replies with its peak resident bytes.
  */
 export class Worker {
   readonly #child: ChildProcess;
@@ -39,14 +38,22 @@ export class Worker {
     return this.#nextReply();
   }
 
-  async medianMilliseconds(seconds: number): Promise<number> {
-    this.#child.stdin?.write(`${seconds}\n`);
-    return Number(await this.#nextReply());
+  medianMilliseconds(seconds: number): Promise<number> {
+    return this.#ask(seconds);
+  }
+
+  peakBytes(): Promise<number> {
+    return this.#ask('memory');
   }
 
   async stop(): Promise<void> {
     this.#child.stdin?.end();
     await this.#ending;
+  }
+
+  async #ask(question: number | 'memory'): Promise<number> {
+    this.#child.stdin?.write(`${question}\n`);
+    return Number(await this.#nextReply());
   }
 
   async #nextReply(): Promise<string> {

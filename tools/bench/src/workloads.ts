@@ -18,3 +18,12 @@ export const WORKLOAD_NAMES = Object.keys(WORKLOADS) as WorkloadName[];
 export function isWorkloadName(name: string): name is WorkloadName {
   return Object.hasOwn(WORKLOADS, name);
 }
+
+/** These are one op by definition, so no runtime compiles them. */
+export function isEager(name: WorkloadName): boolean {
+  return ['dispatch', 'matmul'].includes(name);
+}
+
+export function isTraining(name: WorkloadName): boolean {
+  return ['mlp', 'cnn', 'gpt'].includes(name);
+}

@@ -3,7 +3,7 @@ import { parseOptions } from '../src/options.js';
 import { WORKLOAD_NAMES } from '../src/workloads.js';
 
 test('every workload runs by default, without peers, for two seconds a round', () => {
-  expect(parseOptions([])).toMatchObject({ workloads: WORKLOAD_NAMES, peers: false, seconds: 2 });
+  expect(parseOptions([])).toMatchObject({ workloads: WORKLOAD_NAMES, peers: [], seconds: 2 });
 });
 
 test('names and --only select workloads, each once', () => {

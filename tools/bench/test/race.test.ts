@@ -48,7 +48,7 @@ test('if Haft fails, so does the race', async () => {
 
 test('a peer that cannot be installed is missing, with what to type', async () => {
   const { ready, missing } = await setUpPeers([
-    { name: 'Peer', setUp: () => Promise.reject(new Failure('Type this.')) },
+    { id: 'peer', name: 'Peer', setUp: () => Promise.reject(new Failure('Type this.')) },
   ]);
   expect(ready).toEqual([]);
   expect(missing).toEqual(['Peer is missing.\nType this.']);

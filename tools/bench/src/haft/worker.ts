@@ -1,13 +1,10 @@
 // Haft's side of the protocol in ../worker.ts.
 
-import { writeSync } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { fallbackCount } from '@haft/compiler/internal';
 import { exitWith, Failure } from '@haft/scripts/failure';
 import { createContext, setDefaultContext } from 'haft';
-import { medianMilliseconds } from '../measure.js';
 import { modelFolder } from '../models.js';
-import { REPLY_DESCRIPTOR } from '../worker.js';
+import { serve } from '../serve.js';
 import { isWorkloadName, type WorkloadName } from '../workloads.js';
 import { chain } from './chain.js';
 import { dispatch } from './dispatch.js';
@@ -36,19 +33,15 @@ async function main(): Promise<number> {
   // Asking for the device by name throws if the addon does not load, where the default would carry on without it.
   setDefaultContext(createContext({ device: 'cpu' }));
   const fallbacksBefore = fallbackCount();
-  function reply(line: string | number): void {
+  function expectNoFallback(): void {
     const fallbacks = fallbackCount() - fallbacksBefore;
     if (fallbacks > 0) throw new Failure(`${name} fell back to the reference device ${fallbacks} times.`);
-    writeSync(REPLY_DESCRIPTOR, `${line}\n`);
   }
 
   const { check, run } = await IMPLEMENTATIONS[name]();
   check();
-  reply(`Haft on Node ${process.versions.node}`);
-  for await (const seconds of createInterface(process.stdin)) reply(medianMilliseconds(run, Number(seconds)));
+  await serve(`Haft on Node ${process.versions.node}`, run, expectNoFallback);
   return 0;
 }
 
 await exitWith(main);
-// After a failure, an open stdin would keep the process waiting.
-process.stdin.destroy();
