@@ -14,7 +14,8 @@ def main() -> None:
     workload, file = sys.argv[1:]
     torch.manual_seed(0)
     model, inputs = torch_models.inference(workload)
-    torch.onnx.export(model.eval(), inputs, file, opset_version=OPSET, external_data=False)
+    # The tracing exporter is quicker, and needs only the onnx package.
+    torch.onnx.export(model.eval(), inputs, file, opset_version=OPSET, dynamo=False)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The benchmark's architectures in PyTorch. Batch norm is already folded into the convolutions."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,7 +10,7 @@ from sizes import BERT, CLASSES, GPT, IMAGE_CLASSES, Transformer
 
 
 class Apply(nn.Module):
-    def __init__(self, function) -> None:
+    def __init__(self, function: Callable[..., Tensor]) -> None:
         super().__init__()
         self.function = function
 
@@ -103,14 +105,14 @@ def mobilenet_v2() -> nn.Module:
 class Attention(nn.Module):
     def __init__(self, sizes: Transformer) -> None:
         super().__init__()
-        self.heads = sizes.heads
+        self.heads = (sizes.length, sizes.heads, sizes.width // sizes.heads)
         self.project = nn.Linear(sizes.width, 3 * sizes.width)
         self.combine = nn.Linear(sizes.width, sizes.width)
 
     def forward(self, x: Tensor, visible: Tensor | None = None) -> Tensor:
         """Causal, unless `visible` says which keys count."""
         parts = self.project(x).chunk(3, dim=-1)
-        q, k, v = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
+        q, k, v = (part.view(-1, *self.heads).transpose(1, 2) for part in parts)
         mixed = functional.scaled_dot_product_attention(q, k, v, visible, is_causal=visible is None)
         return self.combine(mixed.transpose(1, 2).flatten(2))
 

@@ -30,7 +30,7 @@ function exported(workload: WorkloadName): Promise<string> {
   for (const name of EXPORT_SOURCES) hash.update(readFileSync(peerScript(name)));
   const file = join(PEER_CACHE, 'onnx-models', `${workload}-${hash.digest('hex').slice(0, 8)}.onnx`);
   return makeOnce(file, async (draft) => {
-    const python = await pythonWith('onnx-export', ['pytorch-cpu', 'onnx', 'onnxscript']);
+    const python = await pythonWith('onnx-export', ['pytorch-cpu<2.14', 'onnx']);
     const args = ['-B', peerScript('export_onnx.py'), workload, draft];
     await runStep(`Exporting ${workload} from PyTorch`, python, args, { env: PYTHON_ENVIRONMENT });
   });
