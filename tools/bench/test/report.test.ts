@@ -35,7 +35,10 @@ test("ratios are against a peer's faster form", () => {
 });
 
 test('there are no ratios without peers', () => {
-  const report = formatReport([{ workload: 'dispatch', haft: timing('Haft', 'cpu', 0.00071), peers: [] }], OPTIONS);
+  const report = formatReport(
+    [{ workload: 'dispatch', haft: timing('Haft', 'cpu', 0.00071, 0.00071), peers: [] }],
+    OPTIONS,
+  );
   expect(report).toContain('| dispatch | Haft    | 0.000710 |     0% |');
   expect(report).not.toContain('peer');
 });

@@ -1,5 +1,3 @@
-import { condaProgram } from '@haft/scripts/conda';
-
 export const PYTHON_ENVIRONMENT: NodeJS.ProcessEnv = {
   // Keeps freed memory in the process, which saves page faults on every step.
   MALLOC_MMAP_THRESHOLD_: '4000000000',
@@ -12,11 +10,3 @@ export const PYTHON_ENVIRONMENT: NodeJS.ProcessEnv = {
   PYTHONPATH: undefined,
   PYTHONNOUSERSITE: '1',
 };
-
-export function pythonWith(environment: string, packages: string[]): Promise<string> {
-  return condaProgram({ environment: `peers/${environment}`, packages, program: 'python' });
-}
-
-export function tensorflowPython(): Promise<string> {
-  return pythonWith('tensorflow', ['python=3.12', 'tensorflow-cpu=2.19']);
-}

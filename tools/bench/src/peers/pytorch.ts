@@ -1,13 +1,14 @@
 import { dirname, join } from 'node:path';
+import { pythonWith } from '@haft/scripts/pythons';
 import type { Form, Peer, Runtime } from '../runtime.js';
 import { isEager, type WorkloadName } from '../workloads.js';
 import { peerScript } from './install.js';
-import { PYTHON_ENVIRONMENT, pythonWith } from './python.js';
+import { PYTHON_ENVIRONMENT } from './python.js';
 
 export const pytorch: Peer = { id: 'pytorch', name: 'PyTorch', setUp };
 
 async function setUp(): Promise<Runtime> {
-  const program = await pythonWith('pytorch', ['pytorch-cpu']);
+  const program = await pythonWith('pytorch');
   const env = {
     ...PYTHON_ENVIRONMENT,
     TORCHINDUCTOR_CACHE_DIR: join(dirname(program), '..', 'inductor-cache'),

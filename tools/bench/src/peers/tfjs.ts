@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { runStep } from '@haft/scripts/programs';
+import { pythonWith } from '@haft/scripts/pythons';
 import { makeOnce } from '../cache.js';
 import { isModel, modelFolder } from '../models.js';
 import type { Form, Peer, Runtime } from '../runtime.js';
 import type { WorkloadName } from '../workloads.js';
 import { npmPackages, peerScript } from './install.js';
-import { PYTHON_ENVIRONMENT, tensorflowPython } from './python.js';
+import { PYTHON_ENVIRONMENT } from './python.js';
 
 /** This backend reads no SavedModel, and lacks the gradients of a convolution's filter and of an embedding. */
 const WASM_WORKLOADS: readonly WorkloadName[] = ['dispatch', 'matmul', 'chain', 'mlp'];
@@ -36,7 +37,7 @@ async function setUpWasm(): Promise<Runtime> {
 /** Its install script downloads a TensorFlow of 2022. Linking its addon to the TensorFlow peer needs no download. */
 async function setUpNode(): Promise<Runtime> {
   const folder = await install();
-  const libraries = join(await tensorflowPython(), '../../lib');
+  const libraries = join(await pythonWith('tensorflow'), '../../lib');
   const root = join(folder, 'node_modules/@tensorflow/tfjs-node');
   await makeOnce(join(root, 'lib/napi-v8/tfjs_binding.node'), (draft) => {
     const headers = [

@@ -4,6 +4,9 @@ import { condaProgram } from './conda.mjs';
 
 const PACKAGES = {
   tensorflow: ['python=3.12', 'tensorflow-cpu=2.19'],
+  pytorch: ['pytorch-cpu'],
+  // Apart from the PyTorch that is timed, because onnx would hold that one back.
+  'onnx-export': ['pytorch-cpu<2.14', 'onnx'],
   jax: ['python=3.12', 'jaxlib=0.9.*=cpu*', 'jax=0.9'],
 };
 
