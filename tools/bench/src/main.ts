@@ -1,10 +1,11 @@
 import { exitWith } from '@haft/scripts/failure';
-import { haft } from './haft/runtime.js';
+import { ROOT } from '@haft/scripts/paths';
+import { describeHardware } from './format.js';
 import { prepareModel } from './models.js';
 import { parseOptions, USAGE } from './options.js';
 import { setUpPeers } from './peers/index.js';
-import { type RaceResult, race } from './race.js';
-import { formatReport } from './report.js';
+import { publish } from './publish.js';
+import type { WorkloadName } from './workloads.js';
 
 async function main(): Promise<number> {
   const options = parseOptions(process.argv.slice(2));
@@ -13,21 +14,29 @@ async function main(): Promise<number> {
     return 0;
   }
 
-  const { ready, missing } = await setUpPeers(options.peers);
-  const results: RaceResult[] = [];
-  for (const workload of options.workloads) {
-    const notice = await prepareModel(workload);
-    if (notice !== undefined) {
-      missing.push(notice);
-      continue;
+  const { ready: peers, missing } = await setUpPeers(options.peers);
+  const notices = new Map<WorkloadName, string | undefined>();
+  async function available(workloads: readonly WorkloadName[]): Promise<WorkloadName[]> {
+    for (const workload of workloads) {
+      if (!notices.has(workload)) notices.set(workload, await prepareModel(workload));
     }
-    console.error(`Timing ${workload}...`);
-    results.push(await race(workload, haft, ready, options));
+    return workloads.filter((workload) => notices.get(workload) === undefined);
   }
 
-  if (results.length > 0) console.log(formatReport(results, options));
-  for (const notice of missing) console.log(`\n${notice}`);
-  return results.length > 0 ? 0 : 1;
+  console.log(`${describeHardware()}\nA time is the best round's. In brackets is how much slower the worst was.`);
+  let measured = 0;
+  for (const { name, summary, measure } of options.sections) {
+    const findings = await measure({ ...options, peers, available });
+    if (findings === undefined) continue;
+    measured++;
+    console.log(['', `${summary} (${name}):`, '', ...findings.lines].join('\n'));
+    if (options.write) publish(ROOT, name, findings);
+  }
+
+  for (const notice of [...missing, ...notices.values()]) {
+    if (notice !== undefined) console.log(`\n${notice}`);
+  }
+  return measured > 0 ? 0 : 1;
 }
 
 await exitWith(main);

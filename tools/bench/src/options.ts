@@ -2,13 +2,17 @@ import { parseArgs } from 'node:util';
 import { Failure } from '@haft/scripts/failure';
 import { PEERS } from './peers/index.js';
 import type { Peer } from './runtime.js';
+import { SECTIONS } from './sections/index.js';
+import type { Section } from './sections/section.js';
 import { isWorkloadName, WORKLOAD_NAMES, WORKLOADS, type WorkloadName } from './workloads.js';
 
 export interface Options {
+  readonly sections: readonly Section[];
   readonly workloads: readonly WorkloadName[];
   readonly peers: readonly Peer[];
   readonly rounds: number;
   readonly seconds: number;
+  readonly write: boolean;
   readonly help: boolean;
 }
 
@@ -18,29 +22,35 @@ const FLAGS = {
   peer: { type: 'string', multiple: true },
   rounds: { type: 'string', default: '3' },
   seconds: { type: 'string', default: '2' },
+  write: { type: 'boolean', default: false },
   help: { type: 'boolean', short: 'h', default: false },
 } as const;
 
-export const USAGE = `Usage: npm run bench -- [workloads] [options]
+export const USAGE = `Usage: npm run bench -- [sections or workloads] [options]
 
-Workloads (all by default):
+Sections (all by default):
+${SECTIONS.map(({ name, summary }) => `  ${name.padEnd(14)}${summary}`).join('\n')}
+
+Workloads:
 ${WORKLOAD_NAMES.map((name) => `  ${name.padEnd(14)}${WORKLOADS[name]}`).join('\n')}
 
 Options:
-  --only A,B    Another way to name workloads
+  --only A,B    Another way to name sections and workloads
   --peers       Also time the peers, installing them on first use
   --peer A,B    Only these: ${PEERS.map(({ id }) => id).join(', ')}
   --rounds N    How many turns each runtime gets (${FLAGS.rounds.default})
-  --seconds S   The least time that a turn lasts (${FLAGS.seconds.default})`;
+  --seconds S   The least time that a turn lasts (${FLAGS.seconds.default})
+  --write       Put the results in docs/performance.md, and the headline in the README`;
 
 export function parseOptions(args: string[]): Options {
   try {
     const { values, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
     return {
-      workloads: selectWorkloads([...positionals, ...(values.only ?? [])]),
+      ...select([...positionals, ...(values.only ?? [])]),
       peers: values.peers ? PEERS : selectPeers(values.peer ?? []),
       rounds: positiveNumber('--rounds', values.rounds, 'whole number'),
       seconds: positiveNumber('--seconds', values.seconds, 'number'),
+      write: values.write,
       help: values.help,
     };
   } catch (error) {
@@ -48,11 +58,16 @@ export function parseOptions(args: string[]): Options {
   }
 }
 
-function selectWorkloads(lists: string[]): WorkloadName[] {
+function select(lists: string[]): Pick<Options, 'sections' | 'workloads'> {
   const names = lists.flatMap((list) => list.split(','));
-  const unknown = names.find((name) => !isWorkloadName(name));
-  if (unknown !== undefined) throw new Error(`There is no workload named "${unknown}".`);
-  return WORKLOAD_NAMES.filter((name) => names.length === 0 || names.includes(name));
+  const unknown = names.find((name) => !isWorkloadName(name) && !SECTIONS.some((section) => section.name === name));
+  if (unknown !== undefined) throw new Error(`There is no section or workload named "${unknown}".`);
+  const workloads = WORKLOAD_NAMES.filter((name) => names.includes(name));
+  if (workloads.length > 0) names.push('workloads');
+  return {
+    sections: SECTIONS.filter(({ name }) => names.length === 0 || names.includes(name)),
+    workloads: workloads.length > 0 ? workloads : WORKLOAD_NAMES,
+  };
 }
 
 function selectPeers(lists: string[]): Peer[] {

@@ -25,7 +25,7 @@ export function bestTime({ rounds }: Pick<Timing, 'rounds'>): number {
 }
 
 /** A peer's form that takes this many times as long as the fastest peer cannot win, so it gets no second round. */
-export const OUTPACED = 2;
+const OUTPACED = 2;
 
 interface Entrant {
   readonly runtime: Runtime;
@@ -88,7 +88,8 @@ export async function race(
   return { workload, haft: haftTiming, peers: peerTimings };
 }
 
-async function formsOrNone(peer: Runtime, workload: WorkloadName): Promise<Form[]> {
+/** A peer's forms, unless it cannot get the workload ready, which is reported. */
+export async function formsOrNone(peer: Runtime, workload: WorkloadName): Promise<Form[]> {
   try {
     return await peer.forms(workload);
   } catch (error) {

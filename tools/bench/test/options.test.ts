@@ -11,7 +11,18 @@ test('names and --only select workloads, each once', () => {
 });
 
 test.each([
-  [['resnet'], 'no workload named "resnet"'],
+  [['threads'], ['threads']],
+  [
+    ['startup', 'mlp'],
+    ['workloads', 'startup'],
+  ],
+])('%j selects the sections %j', (args, names) => {
+  expect(parseOptions(args).sections.map(({ name }) => name)).toEqual(names);
+});
+
+test.each([
+  [['resnet'], 'no section or workload named "resnet"'],
+  [['--peer', 'jax'], 'no peer named "jax"'],
   [['--rounds', '1.5'], '--rounds takes a positive whole number'],
   [['--seconds', 'soon'], '--seconds takes a positive number'],
   [['--fast'], '--fast'],

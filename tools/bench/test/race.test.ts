@@ -41,6 +41,13 @@ test('a peer that fails or cannot start is reported and left out', async () => {
   ]);
 });
 
+test("a peer's form that is far behind gets one round", async () => {
+  const taking = (name: string, time: number) => runtime(name, CLOCK.replace('process.hrtime.bigint()', `${time}`));
+  const entrants = [taking('Far', 5), taking('Near', 3), taking('Best', 2)];
+  const { haft, peers } = await race('mlp', taking('Haft', 9), entrants, OPTIONS);
+  expect([haft, ...peers].map(({ rounds }) => rounds)).toEqual([[9, 9], [5], [3, 3], [2, 2]]);
+});
+
 test('if Haft fails, so does the race', async () => {
   const result = race('mlp', runtime('Haft', BROKEN), [runtime('Peer', CLOCK)], OPTIONS);
   await expect(result).rejects.toThrow(/Haft .* failed on mlp.*status 7:\nout of order/);

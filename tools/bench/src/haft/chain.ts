@@ -1,7 +1,8 @@
 import { jit, randomNormal, type Tensor } from 'haft';
+import type { Vary } from './variations.js';
 import { expectAllClose, type Workload } from './workload.js';
 
-export function chain(): Workload {
+export function chain(vary: Vary): Workload {
   const input = randomNormal([2 ** 22], { seed: 1 });
   const gelu = jit((x: Tensor<'float32'>) => {
     const inner = x.add(x.pow(3).mul(0.044715)).mul(0.79788456);
@@ -13,5 +14,6 @@ export function chain(): Workload {
     expectAllClose('the result', gelu(input).dataSync(), expected, 1e-5);
   }
 
-  return { check, run: () => gelu(input).dispose() };
+  const timed = vary(input);
+  return { check, run: () => gelu(timed).dispose() };
 }

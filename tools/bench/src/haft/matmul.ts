@@ -1,4 +1,5 @@
 import { randomNormal } from 'haft';
+import type { Vary } from './variations.js';
 import { expectClose, type Workload } from './workload.js';
 
 const SIZE = 1024;
@@ -6,7 +7,7 @@ const SIZE = 1024;
 /** Odd, so that the entries checked fall in every column as well as every row. */
 const COLUMN_STEP = 389;
 
-export function matmul(): Workload {
+export function matmul(vary: Vary): Workload {
   const a = randomNormal([SIZE, SIZE], { seed: 1 });
   const b = randomNormal([SIZE, SIZE], { seed: 2 });
 
@@ -20,5 +21,6 @@ export function matmul(): Workload {
     }
   }
 
-  return { check, run: () => a.matmul(b).dispose() };
+  const timed = vary(a);
+  return { check, run: () => timed.matmul(b).dispose() };
 }

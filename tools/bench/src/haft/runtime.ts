@@ -1,12 +1,21 @@
 import { fileURLToPath } from 'node:url';
 import type { Form, Runtime } from '../runtime.js';
 import type { WorkloadName } from '../workloads.js';
+import type { VariationName } from './variations.js';
 
-const WORKER_SCRIPT = fileURLToPath(new URL('./worker.js', import.meta.url));
+/** The built file of a program in this folder. */
+export function haftScript(name: string): string {
+  return fileURLToPath(new URL(`./${name}.js`, import.meta.url));
+}
 
-export const haft: Runtime = {
-  name: 'Haft',
-  forms: (workload: WorkloadName): Form[] => [
-    { name: 'cpu', program: process.execPath, args: [WORKER_SCRIPT, workload] },
-  ],
-};
+export function haftWith(changes: { variation?: VariationName; env?: NodeJS.ProcessEnv }): Runtime {
+  const { variation = 'usual', env } = changes;
+  return {
+    name: 'Haft',
+    forms: (workload: WorkloadName): Form[] => [
+      { name: 'cpu', program: process.execPath, args: [haftScript('worker'), workload, variation], env },
+    ],
+  };
+}
+
+export const haft = haftWith({});

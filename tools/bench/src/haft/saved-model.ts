@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Failure } from '@haft/scripts/failure';
 import { loadSavedModel, readNpy, scope, type Tensor } from 'haft';
+import type { Vary } from './variations.js';
 import type { Workload } from './workload.js';
 
 type Files = Readonly<Record<string, string>>;
@@ -30,7 +31,7 @@ function matches(actual: Tensor, expected: Tensor, { rtol, atol }: Recorded): bo
 }
 
 /** Checks every recorded run of a model fixture, and times the first. */
-export async function savedModel(folder: string): Promise<Workload> {
+export async function savedModel(folder: string, vary: Vary): Promise<Workload> {
   const recorded: Recorded = JSON.parse(await readFile(join(folder, 'case.json'), 'utf8'));
   const model = await loadSavedModel(join(folder, recorded.path));
   const runs = await Promise.all(
@@ -48,5 +49,6 @@ export async function savedModel(folder: string): Promise<Workload> {
     }
   }
 
-  return { check, run: () => scope(() => void model.runSync(runs[0].inputs)) };
+  const timed = Object.fromEntries(Object.entries(runs[0].inputs).map(([name, input]) => [name, vary(input)]));
+  return { check, run: () => scope(() => void model.runSync(timed)) };
 }

@@ -14,6 +14,7 @@ import {
   scope,
   type Tensor,
 } from 'haft';
+import type { Vary } from './variations.js';
 import { expectClose, type Workload } from './workload.js';
 
 const BATCH_SIZE = 64;
@@ -22,12 +23,12 @@ const CLASSES = 10;
 /** Enough for either network to halve its loss on the one batch that it sees. */
 const CHECKED_STEPS = 60;
 
-export function mlp(): Workload {
+export function mlp(vary: Vary): Workload {
   const model = new Sequential([new Dense(784, 256, { activation: relu }), new Dense(256, CLASSES)]);
-  return training(model, [784]);
+  return training(model, [784], vary);
 }
 
-export function cnn(): Workload {
+export function cnn(vary: Vary): Workload {
   const model = new Sequential([
     new Conv2D(1, 32, { kernelSize: 3, padding: 'same', activation: relu }),
     new MaxPool2D({ size: 2 }),
@@ -37,10 +38,10 @@ export function cnn(): Workload {
     new Dense(7 * 7 * 64, 128, { activation: relu }),
     new Dense(128, CLASSES),
   ]);
-  return training(model, [28, 28, 1]);
+  return training(model, [28, 28, 1], vary);
 }
 
-function training(model: Sequential, exampleShape: readonly number[]): Workload {
+function training(model: Sequential, exampleShape: readonly number[], vary: Vary): Workload {
   const inputs = randomNormal([BATCH_SIZE, ...exampleShape], { seed: 1 });
   const labels = randomUniform([BATCH_SIZE], { seed: 2, min: 0, max: CLASSES, dtype: 'int32' });
   const adam = new Adam({ learningRate: 1e-3 });
@@ -59,7 +60,8 @@ function training(model: Sequential, exampleShape: readonly number[]): Workload 
     expectLossToFall(run, first, CHECKED_STEPS);
   }
 
-  return { check, run };
+  const [timedInputs, timedLabels] = [vary(inputs), vary(labels)];
+  return { check, run: () => scope(() => step(timedInputs, timedLabels).item()) };
 }
 
 export function expectLossToFall(step: () => number, first: number, steps: number): void {
