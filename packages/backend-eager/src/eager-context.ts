@@ -43,7 +43,7 @@ export class EagerContext extends ImmediateExecutionContext {
 
   constructor(readonly device: Device) {
     super();
-    this.deviceName = localDeviceName(device.type);
+    this.deviceName = localDeviceName(device.type, device.id);
     this.#runtime = {
       device,
       context: this,

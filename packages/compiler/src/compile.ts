@@ -5,7 +5,7 @@ import { optimize } from './passes/optimize.js';
 import type { Node, Program } from './program.js';
 
 /**
- * Optimises a program and compiles it for `device`. What the device declines runs on the reference device. Each input
+ * Optimises a program and compiles it for `device`. What the device declines runs on the next one down. Each input
  * and output is a buffer of `homeDevice(device, dtype)`.
  */
 export function compileProgram(program: Program, device: Device): Executable {

@@ -39,7 +39,14 @@ export interface MemoryUsage {
 export interface Device {
   /** The type in the device's name, such as `CPU`. */
   readonly type: string;
-  /** Whether `compile` accepts this node. What a device declines runs on the reference device. */
+  /** The number in the device's name, 0 by default. */
+  readonly id?: number;
+  /**
+   * The next device down, which is offered what this one declines before the reference device is. If the property is
+   * there but undefined, `createContext` sets it to the cpu device.
+   */
+  fallback?: Device | undefined;
+  /** Whether `compile` accepts this node. What a device declines runs on its `fallback` or the reference device. */
   supports(node: Node): boolean;
   compile(program: Program): Executable;
   /** Copies a value to the device. */

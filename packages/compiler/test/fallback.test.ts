@@ -54,3 +54,23 @@ test('a failed check frees all that the run had made', () => {
   expect(failure).toMatchObject({ code: 'INVALID_ARGUMENT', message: 'Saw -4.' });
   expect(referenceDevice.memory()).toEqual(before);
 });
+
+test('what a device declines goes to its fallback, and what that declines to the reference device', () => {
+  const offered: string[] = [];
+  const lower = partialDevice((node) => node.primitive === 'reduce');
+  const fallback = {
+    ...lower,
+    compile(part) {
+      offered.push(...part.nodes.map(({ primitive }) => primitive));
+      return lower.compile(part);
+    },
+  };
+  const device = { ...partialDevice(({ primitive }) => primitive !== 'reduce' && primitive !== 'scan'), fallback };
+  const inputs = [host([1, 2, 3])];
+  const running = { combine: 'add', exclusive: false, reverse: false } as const;
+  const program = build(inputs, (p, x) => p.sub(p.scan(x, 0, running), p.sum(x, [0])));
+  const before = fallbackCount();
+  expect(listOf(execute(program, inputs, compileProgram(program, device), device)[0])).toEqual([-5, -3, 0]);
+  expect(offered).toEqual(['reduce']);
+  expect(fallbackCount() - before).toBe(2);
+});

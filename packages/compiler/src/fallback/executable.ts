@@ -1,4 +1,4 @@
-// Runs a program that is split between a device and the reference device, copying values across as they are needed.
+// Runs a program that is split between a device and those below it, copying values across as they are needed.
 
 import { invalidArgument } from '@haft/core/internal';
 import type { Device, DeviceBuffer, Executable } from '../device.js';
@@ -9,7 +9,7 @@ import { homeDevice } from './placement.js';
 
 let fallbacks = 0;
 
-/** How many primitives have run on the reference device because another declined them. Work on strings is left out. */
+/** How many primitives have run on a lower device because the chosen one declined them. Work on strings is left out. */
 export function fallbackCount(): number {
   return fallbacks;
 }

@@ -4,7 +4,6 @@ import type { Device } from '../device.js';
 import { lookUp } from '../lookup.js';
 import { withOperands } from '../nodes.js';
 import type { Node, Program } from '../program.js';
-import { referenceDevice } from '../reference/device.js';
 import { placementOf, touchesStrings } from './placement.js';
 
 /** One run, as a program of its own. The lists name nodes of the whole program. */
@@ -72,7 +71,7 @@ function partOf(run: Run, device: Device, neededLater: ReadonlySet<Node>): Part 
     local.set(node, copy);
   }
   const exports = run.nodes.filter((node) => neededLater.has(node));
-  const declined = run.device === referenceDevice ? run.nodes.filter((node) => !touchesStrings(node)) : [];
+  const declined = run.device === device ? [] : run.nodes.filter((node) => !touchesStrings(node));
   return {
     device: run.device,
     // Nothing is donated: a later run might fail after an earlier one had overwritten an input.

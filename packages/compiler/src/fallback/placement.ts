@@ -15,5 +15,6 @@ export function touchesStrings(node: Node): boolean {
 /** The device that runs `node`, or holds it if it is an input. */
 export function placementOf(node: Node, device: Device): Device {
   if (touchesStrings(node)) return referenceDevice;
-  return node.primitive === 'input' || device.supports(node) ? device : referenceDevice;
+  if (node.primitive === 'input' || device.supports(node)) return device;
+  return device.fallback?.supports(node) ? device.fallback : referenceDevice;
 }

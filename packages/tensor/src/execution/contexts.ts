@@ -28,6 +28,7 @@ function resolveDevice(device: ContextOptions['device']): Device {
 export function createContext({ mode = 'eager', device }: ContextOptions = {}): Context {
   if (mode !== 'eager') throw invalidArgument(`createContext: mode must be 'eager', not ${describe(mode)}.`);
   const chosen = resolveDevice(device);
+  if ('fallback' in chosen) chosen.fallback ??= defaultDevice();
   devicesInUse.add(chosen);
   return new EagerContext(chosen);
 }
