@@ -81,6 +81,18 @@ importers:
         specifier: ^1.9.0
         version: 1.9.0
 
+  packages/backend-custom-device:
+    dependencies:
+      '@haft/backend-graph':
+        specifier: workspace:^
+        version: link:../backend-graph
+      '@haft/core':
+        specifier: workspace:^
+        version: link:../core
+      '@haft/ops':
+        specifier: workspace:^
+        version: link:../ops
+
   packages/backend-eager:
     dependencies:
       '@haft/backend-graph':
@@ -217,6 +229,9 @@ importers:
 
   packages/tensor:
     dependencies:
+      '@haft/backend-custom-device':
+        specifier: workspace:^
+        version: link:../backend-custom-device
       '@haft/backend-eager':
         specifier: workspace:^
         version: link:../backend-eager

@@ -101,6 +101,7 @@ export class EagerContext extends ImmediateExecutionContext {
   }
 
   release(): void {
+    this.customDevices?.release();
     this.#functions.clear();
     this.#ops.clear();
   }

@@ -4,6 +4,7 @@ import {
   type AbstractOperation,
   type AbstractTensorHandle,
   ImmediateExecutionOperation,
+  type ImmediateExecutionTensorHandle,
   isa,
   StatusError,
   TracingTensorHandle,
@@ -52,7 +53,9 @@ export class EagerOperation extends ImmediateExecutionOperation {
     super.addInputList(inputs);
   }
 
-  execute(): EagerTensorHandle[] {
+  execute(): ImmediateExecutionTensorHandle[] {
+    const custom = this.executeIfCustom(this.#context);
+    if (custom !== undefined) return custom;
     const inputs = this.#placedInputs();
     const def = this.#def;
     const { attrs } = this;

@@ -11,4 +11,5 @@ export * from './hoist.js';
 export * from './recorded-function.js';
 export * from './recorded-operation.js';
 export * from './recorder.js';
+export { replayNode } from './replay.js';
 export * from './resolve-op.js';

@@ -1,4 +1,5 @@
 import { type Attrs, NO_ATTRS } from './attrs.js';
+import type { CustomDeviceRouter } from './custom-device-router.js';
 import type { AbstractFunction, ValueSpec } from './function.js';
 import { allocateHost, bytesOf, type HostTensor, type NumericData } from './host-tensor.js';
 import { type ContextKind, isImmediateKind, isTracingKind } from './kinds.js';
@@ -65,6 +66,8 @@ export abstract class ImmediateExecutionContext extends AbstractContext {
 
   /** The full name of the context's device. */
   abstract readonly deviceName: string;
+  /** @internal Set when the first custom device is registered. The context's `release` releases it. */
+  customDevices: CustomDeviceRouter | undefined;
 
   abstract override createOperation(): ImmediateExecutionOperation;
 

@@ -2,9 +2,11 @@
 
 export { NO_ATTRS } from './attrs.js';
 export { executeOp } from './context.js';
+export type { CustomDeviceRouter } from './custom-device-router.js';
 export * from './device-name.js';
 export * from './dtype.js';
 export * from './half.js';
+export * from './has-value.js';
 export * from './host-tensor.js';
 export { CONTEXT_KINDS, FUNCTION_KINDS, HANDLE_KINDS } from './kinds.js';
 export * from './ref-counted.js';

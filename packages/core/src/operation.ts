@@ -1,4 +1,6 @@
 import { type Attrs, type AttrValue, NO_ATTRS } from './attrs.js';
+import type { ImmediateExecutionContext } from './context.js';
+import { routerFor } from './custom-device-router.js';
 import type { DType } from './dtype.js';
 import type { AbstractFunction } from './function.js';
 import type { HostTensor } from './host-tensor.js';
@@ -191,4 +193,12 @@ export abstract class ImmediateExecutionOperation extends AbstractOperation {
   }
 
   abstract override execute(): ImmediateExecutionTensorHandle[];
+
+  /** The first step of `execute`: runs the op if its request or an input involves a custom device. */
+  protected executeIfCustom(context: ImmediateExecutionContext): ImmediateExecutionTensorHandle[] | undefined {
+    const request = super.deviceName;
+    const outputs = routerFor(context, request, this.inputs)?.execute(this, request, context);
+    if (outputs !== undefined) this.dropInputs();
+    return outputs;
+  }
 }

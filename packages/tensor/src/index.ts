@@ -1,5 +1,6 @@
 export type { MemoryUsage } from '@haft/compiler';
 export { type DType, type PartialShape, type Shape, type StatusCode, StatusError, type TensorSpec } from '@haft/core';
+export * from './devices/index.js';
 export {
   type Context,
   type ContextOptions,
@@ -25,7 +26,7 @@ export * as list from './functions/list.js';
 export * from './functions/logic.js';
 export * from './functions/math.js';
 export * from './functions/normalization.js';
-export * from './functions/placement.js';
+export { to } from './functions/placement.js';
 export * as random from './functions/random.js';
 export {
   type NormalOptions,

@@ -1,11 +1,6 @@
-import {
-  type AbstractTensorHandle,
-  cast,
-  type DType,
-  type HostTensor,
-  ImmediateExecutionTensorHandle,
-} from '@haft/core';
-import { allocateHost, executeOp, failedPrecondition } from '@haft/core/internal';
+import { CustomDeviceTensorHandle } from '@haft/backend-custom-device';
+import type { AbstractTensorHandle, DType, HostTensor, ImmediateExecutionTensorHandle } from '@haft/core';
+import { allocateHost, executeOp, failedPrecondition, requireValue } from '@haft/core/internal';
 import { tableOf } from '@haft/ops/internal';
 import type { Context } from './execution/contexts.js';
 import { apply, contextOf, dispatch, withHandles } from './execution/dispatch.js';
@@ -52,9 +47,7 @@ export class LookupTable<K extends DType = DType, V extends DType = DType> imple
     const { defaultValue } = options;
     const fallback = defaultValue === undefined ? allocateHost({ dtype, shape: [] }) : operand(defaultValue, OP, dtype);
     const { context, given } = withHandles(OP, [...entries, fallback], options.context, (_, handles) => {
-      const known = handles.map((each) =>
-        cast(state.trace?.initialValue(each) ?? each, ImmediateExecutionTensorHandle),
-      );
+      const known = handles.map((each) => requireValue(state.trace?.initialValue(each) ?? each));
       return {
         context: options.context ?? (contextOf(known[0]) as Context),
         given: known.map((each) => each.resolve()),
@@ -66,7 +59,7 @@ export class LookupTable<K extends DType = DType, V extends DType = DType> imple
     this.keyDType = keyDType as K;
     this.valueDType = dtype as V;
     this.#fallback = spread(given[2], shape);
-    this.#handle = cast(handle, ImmediateExecutionTensorHandle);
+    this.#handle = requireValue(handle);
     outsideTrace(() => {
       dispatch('LookupTableImportV2', [handle, given[0], given[1]]);
       // A default that does not fit is reported now, not at the first lookup.
@@ -107,7 +100,8 @@ export class LookupTable<K extends DType = DType, V extends DType = DType> imple
   /** Frees the entries now, even if a jitted function has captured the table. Disposing again does nothing. */
   dispose(): void {
     if (this.#handle === undefined) return;
-    tableOf(this.#handle).discard();
+    if (CustomDeviceTensorHandle.classof(this.#handle)) this.#handle.context.destroyResource(this.#handle);
+    else tableOf(this.#handle).discard();
     this.#handle.unref();
     this.#handle = undefined;
   }

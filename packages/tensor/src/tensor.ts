@@ -1,18 +1,14 @@
-import {
-  type AbstractTensorHandle,
-  type DType,
-  ImmediateExecutionTensorHandle,
-  type PartialShape,
-  type Shape,
-} from '@haft/core';
+import type { AbstractTensorHandle, DType, PartialShape, Shape } from '@haft/core';
 import {
   elementCount,
   failedPrecondition,
   formatType,
+  hasValue,
   invalidArgument,
   isFullyKnown,
   isOpaque,
 } from '@haft/core/internal';
+import { formatCustom } from './devices/format.js';
 import type { Context } from './execution/contexts.js';
 import { contextOf, liveHandle } from './execution/dispatch.js';
 import { fromHost, toHost } from './execution/host-transfer.js';
@@ -88,6 +84,12 @@ export class Tensor<D extends DType = DType> implements Disposable {
   get shape(): Shape {
     const shape = this.partialShape;
     if (isFullyKnown(shape)) return shape;
+    if (hasValue(this.#handle)) {
+      throw failedPrecondition(
+        `shape: this ${formatType({ dtype: this.dtype, shape })} tensor has no one size on ${this.device}. Read what ` +
+          'is known from x.partialShape, or get the sizes as a tensor from shapeOf(x).',
+      );
+    }
     throw failedPrecondition(
       `shape: this traced ${formatType({ dtype: this.dtype, shape })} tensor has a size that is not known until the ` +
         'function runs. Read what is known from x.partialShape, or get the sizes as a tensor from shapeOf(x).',
@@ -162,7 +164,8 @@ export class Tensor<D extends DType = DType> implements Disposable {
     const kind = this.constructor.name;
     const type = formatType({ dtype: this.dtype, shape: this.partialShape });
     if (this.#isDisposed) return `${kind} ${type} (disposed)`;
-    if (!ImmediateExecutionTensorHandle.classof(this.#handle)) return `${kind} ${type} (traced)`;
+    if (!hasValue(this.#handle)) return `${kind} ${type} (traced)`;
+    if (this.#handle.kind === 'kCustomDevice') return `${kind} ${formatCustom(this)}`;
     return `${kind} ${isOpaque(this.dtype) ? type : formatTensor(outsideTrace(() => toHost(this, 'toString')))}`;
   }
 

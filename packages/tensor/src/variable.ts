@@ -1,11 +1,7 @@
-import {
-  type AbstractTensorHandle,
-  cast,
-  type DType,
-  ImmediateExecutionTensorHandle,
-  type PartialShape,
-} from '@haft/core';
-import { executeOp, type VariableResource } from '@haft/core/internal';
+import { CustomDeviceTensorHandle } from '@haft/backend-custom-device';
+import { copyToContext } from '@haft/backend-custom-device/internal';
+import type { AbstractTensorHandle, DType, ImmediateExecutionTensorHandle, PartialShape } from '@haft/core';
+import { executeOp, requireValue, type VariableResource } from '@haft/core/internal';
 import type { Context } from './execution/contexts.js';
 import { apply, contextOf, dispatch, liveHandle, withHandles } from './execution/dispatch.js';
 import { integers, operand, type TensorLike } from './execution/operands.js';
@@ -32,7 +28,7 @@ export class Variable<D extends DType = DType> extends Tensor<D> {
   /** Takes over the caller's reference to a `resource` handle. To make a variable, call `variable()`. */
   constructor(handle: AbstractTensorHandle, trainable: boolean) {
     super(handle);
-    this.#resource = cast(handle, ImmediateExecutionTensorHandle).payload as VariableResource;
+    this.#resource = requireValue(handle).payload as VariableResource;
     this.name = this.#resource.name;
     this.trainable = trainable;
     registerVariable(this);
@@ -112,7 +108,11 @@ export class Variable<D extends DType = DType> extends Tensor<D> {
 
   /** Frees the value now, even if a jitted function has captured the variable. */
   override dispose(): void {
-    if (handleOf(this) !== undefined) this.#resource.assign(undefined);
+    const handle = handleOf(this);
+    if (handle !== undefined) {
+      if (CustomDeviceTensorHandle.classof(handle)) handle.context.destroyResource(handle);
+      this.#resource.assign(undefined);
+    }
     super.dispose();
   }
 
@@ -128,15 +128,15 @@ export class Variable<D extends DType = DType> extends Tensor<D> {
 }
 
 function create(value: ImmediateExecutionTensorHandle, context: Context, name: string): AbstractTensorHandle {
-  const [resource] = executeOp(context, 'VarHandleOp', [], {
-    dtype: value.dtype,
-    shape: value.shape,
-    debug_name: name,
-  });
-  const moved = context.copyHandle(value);
+  const moved = copyToContext(value, context);
+  let resource: AbstractTensorHandle | undefined;
   try {
+    [resource] = executeOp(context, 'VarHandleOp', [], { dtype: value.dtype, shape: value.shape, debug_name: name });
     executeOp(context, 'AssignVariableOp', [resource, moved]);
     return resource;
+  } catch (error) {
+    resource?.unref();
+    throw error;
   } finally {
     moved.unref();
   }
@@ -151,7 +151,7 @@ export function variable<const V extends TensorValues>(initial: V, options?: Var
 export function variable(initial: TensorLike, options: VariableOptions = {}): Variable {
   const { name = 'variable', trainable = true, context } = options;
   const resource = withHandles('variable', [operand(initial, 'variable')], context, (_, [handle]) => {
-    const value = cast(state.trace?.initialValue(handle) ?? handle, ImmediateExecutionTensorHandle);
+    const value = requireValue(state.trace?.initialValue(handle) ?? handle);
     return outsideTrace(() => create(value, context ?? (contextOf(value) as Context), name));
   });
   return new Variable(resource, trainable);

@@ -7,7 +7,6 @@ import {
   type Attrs,
   type DType,
   type HostTensor,
-  ImmediateExecutionTensorHandle,
   isa,
   StatusError,
 } from '@haft/core';
@@ -16,6 +15,7 @@ import {
   elementCount,
   encodeNumbers,
   executeOp,
+  hasValue,
   isFloat,
   isInteger,
   isOpaque,
@@ -104,7 +104,7 @@ export class Emitter {
   /** The elements of a value that is known now. */
   fixedValue(value: Value): HostTensor {
     const handle = this.read(value);
-    if (isa(handle, ImmediateExecutionTensorHandle)) return handle.resolve();
+    if (hasValue(handle)) return handle.resolve();
     const fixed = isa(handle, GraphTensorHandle) ? handle.fixedValue() : undefined;
     if (fixed === undefined) throw unimplemented('its inputs must be constants.');
     return fixed;

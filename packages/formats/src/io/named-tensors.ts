@@ -1,7 +1,7 @@
 // The tensors that a user gives to be saved or loaded.
 
-import { ImmediateExecutionTensorHandle, isa } from '@haft/core';
-import { failedPrecondition, formatType, invalidArgument, isOpaque } from '@haft/core/internal';
+import type { ImmediateExecutionTensorHandle } from '@haft/core';
+import { failedPrecondition, formatType, hasValue, invalidArgument, isOpaque } from '@haft/core/internal';
 import { Tensor, Variable } from '@haft/tensor';
 import { describe } from '@haft/tensor/internal';
 
@@ -31,7 +31,7 @@ export function hold(tensor: Tensor, subject: string): ImmediateExecutionTensorH
   const value = tensor instanceof Variable ? tensor.read() : tensor;
   try {
     const { handle } = value;
-    if (!isa(handle, ImmediateExecutionTensorHandle)) {
+    if (!hasValue(handle)) {
       throw failedPrecondition(`${subject} is a traced ${formatType(handle)}, with no value. Save it outside jit.`);
     }
     handle.ref();

@@ -1,7 +1,7 @@
 // Runs a model's restore op and initialisers, one op at a time, so that those that read files can wait for them.
 
-import { cast, type HostTensor, ImmediateExecutionTensorHandle, StatusError } from '@haft/core';
-import { invalidArgument } from '@haft/core/internal';
+import { type HostTensor, StatusError } from '@haft/core';
+import { invalidArgument, requireValue } from '@haft/core/internal';
 import { tableOf } from '@haft/ops/internal';
 import { CheckpointReader } from '../checkpoint/reader.js';
 import { typesAttr } from '../graph/attrs.js';
@@ -116,7 +116,7 @@ class Initializer {
 
   async #fillTable(node: NodeDef, [handle, filename]: readonly Value[]): Promise<[]> {
     const path = await this.meta.folder.follow(this.#strings(filename, 1)[0]);
-    const table = tableOf(cast(this.#emitter.read(handle), ImmediateExecutionTensorHandle));
+    const table = tableOf(requireValue(this.#emitter.read(handle)));
     const bytes = await readBytes(path);
     const dtypes = [table.keyDType, table.value.dtype];
     const [keys, values] = await attempt(`Cannot read ${path}`, async () => parseVocabulary(node, bytes, dtypes, path));

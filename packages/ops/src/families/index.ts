@@ -39,6 +39,7 @@ export * as random from './random.js';
 export * as randomStateful from './random-stateful.js';
 export * as reduce from './reduce.js';
 export * as reorder from './reorder.js';
+export * as replicas from './replicas.js';
 export * as resize from './resize.js';
 export * as scan from './scan.js';
 export * as scatter from './scatter.js';

@@ -1,8 +1,8 @@
 // Moves values between JavaScript's memory and tensors.
 
 import { cloneHostTensor } from '@haft/backend-graph/internal';
-import { type DType, type HostTensor, ImmediateExecutionTensorHandle, isa, StatusError } from '@haft/core';
-import { failedPrecondition, formatType } from '@haft/core/internal';
+import { type DType, type HostTensor, StatusError } from '@haft/core';
+import { failedPrecondition, formatType, hasValue } from '@haft/core/internal';
 import { Tensor } from '../tensor.js';
 import { type Context, checkContext, defaultContext } from './contexts.js';
 import { withHandles } from './dispatch.js';
@@ -26,7 +26,7 @@ export function fromHost<D extends DType>(value: HostTensor, op: string, context
 /** A copy of a tensor's value. */
 export function toHost(tensor: Tensor, op: string): HostTensor {
   return withHandles(op, [tensor], undefined, (_, [handle]) => {
-    if (isa(handle, ImmediateExecutionTensorHandle)) return handle.resolve();
+    if (hasValue(handle)) return handle.resolve();
     throw failedPrecondition(
       `${op}: this ${formatType(handle)} tensor is traced, so it has no value. jit runs your function once on ` +
         'placeholders to record its ops, and tracing sees only their dtypes and shapes. Return the tensor and read ' +

@@ -9,6 +9,16 @@ export function excludeFromMemory(bytes: number): void {
   own.bytes += bytes;
 }
 
+/** Makes or frees a tensor of the runtime's own on a custom device, which alone knows how much memory that takes. */
+export function uncounted<T>(action: () => T): T {
+  const before = memory();
+  const result = action();
+  const after = memory();
+  own.tensors += after.tensors - before.tensors;
+  own.bytes += after.bytes - before.bytes;
+  return result;
+}
+
 /** How many tensors are alive, variables included, and how many bytes they hold. Shared bytes count once. */
 export function memory(): MemoryUsage {
   let tensors = 0 - own.tensors;

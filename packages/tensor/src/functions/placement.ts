@@ -1,4 +1,6 @@
-import { type AbstractTensorHandle, cast, type DType, ImmediateExecutionTensorHandle } from '@haft/core';
+import { copyToContext } from '@haft/backend-custom-device/internal';
+import type { AbstractTensorHandle, DType } from '@haft/core';
+import { requireValue } from '@haft/core/internal';
 import { type Context, checkContext } from '../execution/contexts.js';
 import { withHandles } from '../execution/dispatch.js';
 import { requireTensor, unary } from '../execution/operands.js';
@@ -6,10 +8,10 @@ import { state } from '../execution/state.js';
 import { Tensor } from '../tensor.js';
 
 /** Copies a handle, and tells the tapes, for which the gradient of a copy is a copy back. */
-function transfer(handle: AbstractTensorHandle, context: Context): AbstractTensorHandle {
+export function transfer(handle: AbstractTensorHandle, context: Context): AbstractTensorHandle {
   if (state.trace !== undefined) return handle.ref();
-  const source = cast(handle, ImmediateExecutionTensorHandle);
-  const copy = context.copyHandle(source);
+  const source = requireValue(handle);
+  const copy = copyToContext(source, context);
   for (const { tape } of state.recordings) {
     tape.recordOperation([source], [copy], {
       compute: (_, [upstream]) => [upstream && transfer(upstream, source.context)],

@@ -1,11 +1,12 @@
 // Where random functions get their Philox key and counter.
 
+import { DevicePlacement } from '@haft/backend-custom-device';
 import type { HostTensor } from '@haft/core';
 import { encodeNumbers, hostScalar, invalidArgument } from '@haft/core/internal';
 import { type Context, defaultContext } from '../execution/contexts.js';
 import { apply, dispatch, type Input } from '../execution/dispatch.js';
 import { fromHost } from '../execution/host-transfer.js';
-import { excludeFromMemory } from '../execution/memory.js';
+import { excludeFromMemory, uncounted } from '../execution/memory.js';
 import { scope } from '../execution/scope.js';
 import { outsideTrace, state } from '../execution/state.js';
 import { Tensor } from '../tensor.js';
@@ -22,8 +23,8 @@ const PHILOX = hostScalar(1, 'int32');
  */
 const NUMBERS_PER_DRAW = hostScalar(2 ** 40, 'uint64');
 
-/** One for each device, by its name. The state is a variable, so that a jitted function draws anew in every call. */
-const generators = new Map<string, Variable>();
+/** One for each device. The state is a variable, so that a jitted function draws anew in every call. */
+const generators = new Map<unknown, Variable>();
 let key: bigint | undefined;
 
 function wholeNumber(value: unknown, op: string): bigint {
@@ -36,13 +37,28 @@ function initialState(context: Context): Tensor {
   return fromHost(encodeNumbers([0, 0, key], 'int64', [3]), 'random', context);
 }
 
-function generatorFor(context: Context): Variable {
-  let generator = generators.get(context.deviceName);
-  if (generator === undefined) {
-    generator = outsideTrace(() => scope(() => variable(initialState(context), { name: 'random', trainable: false })));
-    generators.set(context.deviceName, generator);
+function createGenerator(context: Context): Variable {
+  const create = (): Variable =>
+    outsideTrace(() => scope(() => variable(initialState(context), { name: 'random', trainable: false })));
+  if (!DevicePlacement.classof(context)) {
+    const generator = create();
     excludeFromMemory(3 * 8);
+    return generator;
   }
+  // Replicas share their bytes until the first update, after which the size is steady.
+  const generator = uncounted(() => outsideTrace(() => create().assignAdd([0, 0, 0])));
+  context.beforeRelease(() => {
+    generators.delete(context);
+    uncounted(() => outsideTrace(() => generator.dispose()));
+  });
+  return generator;
+}
+
+function generatorFor(context: Context): Variable {
+  // Not by name, which two plug-ins may share.
+  const device = DevicePlacement.classof(context) || !('device' in context) ? context : context.device;
+  const generator = generators.get(device) ?? createGenerator(context);
+  generators.set(device, generator);
   return generator;
 }
 

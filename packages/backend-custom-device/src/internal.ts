@@ -1,0 +1,7 @@
+// For Haft's own packages. Nothing here is promised to stay.
+
+export { createLoggingDevice } from './devices/logging.js';
+export { createNumericsDevice } from './devices/numerics.js';
+export { ParallelCustomDevice } from './devices/parallel.js';
+export { createCustomHandle, unusedDeviceName } from './registry.js';
+export { copyToContext, copyToNamedDevice } from './transfer.js';
