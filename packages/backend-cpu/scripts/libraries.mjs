@@ -3,7 +3,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { BuildError, isInstalled, run } from './shell.mjs';
+import { BuildError, isInstalled, run } from '../../../tools/scripts/src/native/shell.mjs';
 
 /**
  * By the names that cmake/libraries.cmake reports. `runtime` matches the dependencies of the development package that

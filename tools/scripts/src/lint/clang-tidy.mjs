@@ -48,7 +48,8 @@ function jobsOf(folder) {
   }
 
   const sharedInputs = createHash('sha256');
-  for (const file of [compileCommands, ...findFiles(folder, SHARED_INPUT)]) sharedInputs.update(readFileSync(file));
+  const sharedFiles = [compileCommands, join(ROOT, '.clang-tidy'), ...findFiles(folder, SHARED_INPUT)];
+  for (const file of sharedFiles) sharedInputs.update(readFileSync(file));
   return findFiles(folder, SOURCE_FILE).map((file) => {
     const key = sharedInputs.copy().update(file).update(readFileSync(file)).digest('hex');
     return { file, buildFolder, passMarker: join(PASS_MARKERS, key) };
