@@ -5,6 +5,7 @@ import { executeOp, requireValue, type VariableResource } from '@haft/core/inter
 import type { Context } from './execution/contexts.js';
 import { apply, contextOf, dispatch, liveHandle, withHandles } from './execution/dispatch.js';
 import { integers, operand, type TensorLike } from './execution/operands.js';
+import { Setting } from './execution/setting.js';
 import { outsideTrace, state } from './execution/state.js';
 import { handleOf, Tensor } from './tensor.js';
 import type { DTypeOf, TensorValues } from './values/types.js';
@@ -22,7 +23,7 @@ export interface VariableOptions {
 /** A tensor whose value can be replaced. Wherever a tensor is expected, it gives its value at that moment. */
 export class Variable<D extends DType = DType> extends Tensor<D> {
   readonly name: string;
-  trainable: boolean;
+  readonly #trainable: Setting<boolean>;
   readonly #resource: VariableResource;
 
   /** Takes over the caller's reference to a `resource` handle. To make a variable, call `variable()`. */
@@ -30,8 +31,17 @@ export class Variable<D extends DType = DType> extends Tensor<D> {
     super(handle);
     this.#resource = requireValue(handle).payload as VariableResource;
     this.name = this.#resource.name;
-    this.trainable = trainable;
+    this.#trainable = new Setting(trainable);
     registerVariable(this);
+  }
+
+  /** Whether tapes and optimizers see it. A jitted step follows a change, by tracing again. */
+  get trainable(): boolean {
+    return this.#trainable.get();
+  }
+
+  set trainable(value: boolean) {
+    this.#trainable.set(value);
   }
 
   override get dtype(): D {

@@ -3,6 +3,7 @@ import { Hoister, type Recorder, type TracingOptions } from '@haft/backend-graph
 import type { AbstractTensorHandle } from '@haft/core';
 import { failedPrecondition } from '@haft/core/internal';
 import { type Context, defaultContext } from './contexts.js';
+import type { Setting } from './setting.js';
 
 export type TracingEngine = new (name: string, options: TracingOptions) => Recorder;
 
@@ -18,6 +19,7 @@ export interface TraceOptions {
 /** An open trace, with what the Tensor API knows of the call that started it. */
 export class Trace {
   readonly graph: Recorder;
+  readonly settings = new Map<Setting<unknown>, { readonly value: unknown } | undefined>();
   readonly #parent: Trace | undefined;
   readonly #mayCreateVariables: boolean;
   /** Nested traces share these with the outermost one. */
@@ -49,6 +51,12 @@ export class Trace {
 
   suggestContext(context: Context | undefined): void {
     this.#shared.context ??= context;
+  }
+
+  /** Only the first use of a setting counts. */
+  noteSetting(setting: Setting<unknown>, found: { readonly value: unknown } | undefined): void {
+    if (!this.settings.has(setting)) this.settings.set(setting, found);
+    this.#parent?.noteSetting(setting, found);
   }
 
   /** Says what the call that is being traced passes for a parameter. */

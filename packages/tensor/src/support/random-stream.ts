@@ -26,15 +26,22 @@ const NUMBERS_PER_DRAW = hostScalar(2 ** 40, 'uint64');
 /** One for each device. The state is a variable, so that a jitted function draws anew in every call. */
 const generators = new Map<unknown, Variable>();
 let key: bigint | undefined;
+/** Where the generator of each device starts, if not at the beginning. */
+let resumed: RandomState['generators'] = {};
 
 function wholeNumber(value: unknown, op: string): bigint {
   if (typeof value === 'bigint' || Number.isSafeInteger(value)) return BigInt(value as number | bigint);
   throw invalidArgument(`${op}: a seed is a whole number, not ${describe(value)}.`);
 }
 
-function initialState(context: Context): Tensor {
+function currentKey(): bigint {
   key ??= globalThis.crypto.getRandomValues(new BigInt64Array(1))[0];
-  return fromHost(encodeNumbers([0, 0, key], 'int64', [3]), 'random', context);
+  return key;
+}
+
+function initialState(context: Context): Tensor {
+  const words = resumed[context.deviceName]?.map(BigInt) ?? [0, 0, currentKey()];
+  return fromHost(encodeNumbers(words, 'int64', [3]), 'random', context);
 }
 
 function createGenerator(context: Context): Variable {
@@ -64,7 +71,27 @@ function generatorFor(context: Context): Variable {
 
 /** Restarts the stream that random functions draw from when they are given no seed, so that a run can be repeated. */
 export function setSeed(seed: number | bigint): void {
-  key = wholeNumber(seed, 'setSeed');
+  setRandomState({ key: String(wholeNumber(seed, 'setSeed')), generators: {} });
+}
+
+/** Where the stream stands, as JSON: 64-bit integers are in decimal. */
+export interface RandomState {
+  readonly key: string;
+  /** The three words of each device's generator. */
+  readonly generators: Readonly<Record<string, readonly string[]>>;
+}
+
+export function randomState(): RandomState {
+  const live = [...generators].map(([device, generator]) => {
+    const words = outsideTrace(() => generator.dataSync() as BigInt64Array);
+    return [device, Array.from(words, String)];
+  });
+  return { key: String(currentKey()), generators: { ...resumed, ...Object.fromEntries(live) } };
+}
+
+export function setRandomState(saved: RandomState): void {
+  key = BigInt(saved.key);
+  resumed = saved.generators;
   for (const generator of generators.values()) {
     outsideTrace(() => scope(() => generator.assign(initialState(generator.context as Context))));
   }

@@ -1,5 +1,6 @@
 import { callFunction } from '../execution/call.js';
 import { contextOf } from '../execution/dispatch.js';
+import { stillHold } from '../execution/setting.js';
 import { state } from '../execution/state.js';
 import { Variable } from '../variable.js';
 import { type CallKey, callKey, type SignatureTree } from './call-key.js';
@@ -43,7 +44,7 @@ class TraceCache<Args extends unknown[]> {
   /** Calls `use` with the trace for a call. */
   with<T>(call: CallKey, args: Args, use: (entry: Entry) => T): T {
     const context = call.tensors[0]?.context ?? state.trace?.context;
-    const key = `${context?.deviceName}${call.key}`;
+    const key = this.#keyForSettings(`${context?.deviceName}${call.key}`);
     const entry = this.#entries.get(key) ?? this.#trace(call, args);
     this.#entries.delete(key);
     // A trace that uses tensors of the trace around it is of no use once that has ended.
@@ -62,6 +63,12 @@ class TraceCache<Args extends unknown[]> {
   clear(): void {
     for (const entry of this.#entries.values()) entry.release();
     this.#entries.clear();
+  }
+
+  /** The same arguments may have a trace for each mode of a model. */
+  #keyForSettings(key: string): string {
+    const entry = this.#entries.get(key);
+    return entry === undefined || stillHold(entry.settings) ? key : this.#keyForSettings(`${key}+`);
   }
 
   #evictOldest(): void {

@@ -4,6 +4,7 @@ import type { AbstractFunction, AbstractTensorHandle, ValueSpec } from '@haft/co
 import type { Context } from '../execution/contexts.js';
 import { withHandles } from '../execution/dispatch.js';
 import { currentScope, runIn, Scope } from '../execution/scope.js';
+import type { SettingsSeen } from '../execution/setting.js';
 import { state, withState } from '../execution/state.js';
 import { Trace, type TracingEngine } from '../execution/trace.js';
 import { Tensor } from '../tensor.js';
@@ -30,6 +31,7 @@ export interface Traced<Result> {
   readonly result: Result;
   /** Where it runs if no argument says: the context of a tensor that it met, or else the default one. */
   readonly context: Context | undefined;
+  readonly settings: SettingsSeen;
   release(): void;
 }
 
@@ -54,6 +56,7 @@ export function traceFunction<Result>(
       captures: graph.captures,
       result,
       context: suggestedContext,
+      settings: trace.settings,
       release: () => graph.release(),
     };
   };
