@@ -1,33 +1,67 @@
-import { type Tensor, Variable } from '@haft/tensor';
+import type { Tensor, Variable } from '@haft/tensor';
+import { Setting } from '@haft/tensor/internal';
+import { formatSummary } from './summary.js';
+import { membersOf } from './walk.js';
 
 /** Layers compute in float32. */
 export type Float = Tensor<'float32'>;
 
-/** A layer or a model: a plain class whose fields hold its variables and its other modules. */
+/** What `unfreeze` may make trainable again, unlike a running mean, which never was. */
+const frozen = new WeakSet<Variable>();
+
+/** A layer or a model: a plain class whose public fields hold its variables and its other modules. */
 export abstract class Module implements Disposable {
+  readonly #training = new Setting(true);
+
+  /** Whether dropout drops and batch norm uses the batch's statistics. A new module is training. */
+  get training(): boolean {
+    return this.#training.get();
+  }
+
+  /** Sets the mode of this module and of all under it. A jitted function follows, with a trace for each mode. */
+  train(training = true): this {
+    for (const module of membersOf(this).modules.values()) module.#training.set(training);
+    return this;
+  }
+
+  /** The same as `train(false)`. */
+  eval(): this {
+    return this.train(false);
+  }
+
+  /** Keeps optimizers away from every variable under this module. */
+  freeze(): this {
+    for (const variable of this.parameters()) {
+      variable.trainable = false;
+      frozen.add(variable);
+    }
+    return this;
+  }
+
+  /** Undoes `freeze`, also where that was called on a module above or below this one. */
+  unfreeze(): this {
+    for (const variable of this.namedVariables().values()) {
+      if (frozen.delete(variable)) variable.trainable = true;
+    }
+    return this;
+  }
+
   /**
    * Every variable under this module, each once, by its path of field names: `layers.0.kernel`. Public fields are
-   * searched, through modules, arrays and plain objects.
+   * searched, through modules, arrays, Maps, Sets and plain objects.
    */
   namedVariables(): Map<string, Variable> {
-    const found = new Map<string, Variable>();
-    const seen = new Set<object>();
-    const visit = (value: unknown, path: readonly string[]): void => {
-      if (typeof value !== 'object' || value === null || seen.has(value)) return;
-      seen.add(value);
-      if (value instanceof Variable) {
-        found.set(path.join('.'), value);
-      } else if (value instanceof Module || Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype) {
-        for (const [key, child] of Object.entries(value)) visit(child, [...path, key]);
-      }
-    };
-    visit(this, []);
-    return found;
+    return membersOf(this).variables;
   }
 
   /** The variables that training changes. */
   parameters(): Variable[] {
     return [...this.namedVariables().values()].filter((variable) => variable.trainable);
+  }
+
+  /** A table of the modules and their variables, to print. */
+  summary(): string {
+    return formatSummary(membersOf(this));
   }
 
   /** Frees every variable. */
@@ -40,7 +74,7 @@ export abstract class Module implements Disposable {
   }
 }
 
-/** A module that maps one tensor to another. */
-export abstract class Layer extends Module {
-  abstract forward(x: Tensor): Float;
+/** A module that maps an input to an output, each a tensor or a tree of them. */
+export abstract class Layer<Input = Tensor, Output = Float> extends Module {
+  abstract forward(x: Input): Output;
 }

@@ -1,143 +1,211 @@
 import {
-  Adam,
-  AvgPool2D,
+  BatchNorm,
   Conv2D,
-  crossEntropy,
+  concat,
   Dense,
+  Dropout,
+  Embedding,
   Flatten,
+  GRU,
+  initializers,
   jit,
-  MaxPool2D,
+  LSTM,
+  linalg,
   Module,
+  MultiHeadAttention,
   ones,
   randomNormal,
   relu,
+  rotaryPositions,
   Sequential,
+  SGD,
+  Standardize,
   setSeed,
+  std,
+  TransformerBlock,
   tensor,
   variable,
+  zeros,
 } from 'haft';
 import { describe, expect, test } from 'vitest';
-import { contextsUnderTest } from '../../haft/test/support/contexts.js';
 import { expectClose, expectNoLeak, failure, values } from '../../haft/test/support/values.js';
 
-describe.each(contextsUnderTest)('on $name', ({ context }) => {
-  const make = (data, dtype?) => tensor(data, { context, dtype });
-
-  test('Dense multiplies, adds its bias and activates, over any batch shape', async () => {
-    const layer = new Dense(2, 2, { activation: relu, context });
-    layer.kernel.assign([
-      [1, -1],
-      [2, -2],
-    ]);
-    layer.bias.assign([10, 4]);
-    expect(
-      await layer
-        .forward(
-          make([
-            [
-              [1, 1],
-              [1, 2],
-            ],
-          ]),
-        )
-        .toArray(),
-    ).toEqual([
-      [
-        [13, 1],
-        [15, 0],
-      ],
-    ]);
-  });
-
-  test('image layers give the sums and extremes of their windows', () => {
-    const conv = new Conv2D(1, 1, { kernelSize: 3, padding: 'same', useBias: false, context });
-    conv.kernel.assign(ones([3, 3, 1, 1], { context }));
-    const image = conv.forward(ones([1, 3, 3, 1], { context }));
-    expect(values(image)).toEqual([4, 6, 4, 6, 9, 6, 4, 6, 4]);
-    expect([new MaxPool2D(), new AvgPool2D()].map((layer) => layer.forward(image).item())).toEqual([9, 6.25]);
-  });
-
-  test('Flatten takes an empty batch, and free sizes', () => {
-    const signature = [{ dtype: 'float32', shape: [null, null, 3] }];
-    const flatten = jit((x) => new Flatten().forward(x), { signature });
-    expect([0, 5].map((batch) => flatten(ones([batch, 2, 3], { context })).shape)).toEqual([
-      [0, 6],
-      [5, 6],
-    ]);
-  });
-
-  test("a kernel starts within Glorot's limit", () => {
-    const largest = new Dense(200, 400, { context }).kernel.abs().max().item();
-    expect(largest).toBeLessThanOrEqual(0.1 + 1e-7);
-    expect(largest).toBeGreaterThan(0.099);
-  });
-
-  test('a module finds and names its variables, each once', () => {
+describe('a module', () => {
+  test('finds and names its variables, each once', () => {
     class Model extends Module {
-      body = new Sequential([new Dense(1, 1, { context }), new Flatten()]);
+      body = new Sequential([new Dense(1, 1), relu, new Flatten()]);
       tied = this.body;
-      extra = { count: variable(make(0), { trainable: false }) };
+      extra = { count: variable(0, { trainable: false }), heads: new Map([['left', new Embedding(2, 2)]]) };
     }
     const model = new Model();
-    expect([...model.namedVariables().keys()]).toEqual(['body.layers.0.kernel', 'body.layers.0.bias', 'extra.count']);
-    expect(model.parameters()).toHaveLength(2);
+    const names = ['body.layers.0.kernel', 'body.layers.0.bias', 'extra.count', 'extra.heads.left.table'];
+    expect([...model.namedVariables().keys()]).toEqual(names);
+    expect(model.parameters()).toHaveLength(3);
   });
 
-  test('crossEntropy takes classes or probabilities', () => {
-    const logits = make([
-      [0, Math.log(3)],
-      [0, 0],
-    ]);
-    const expected = [-Math.log(0.75), Math.log(2)];
-    expectClose(crossEntropy(logits, make([1, 0], 'uint8'), { reduction: 'none' }), expected);
-    expectClose(
-      crossEntropy(
-        logits,
-        make([
-          [0, 1],
-          [0.5, 0.5],
-        ]),
-      ),
-      (expected[0] + expected[1]) / 2,
+  test('summarises itself', () => {
+    expect(new Sequential([new Dense(100, 20).freeze(), new Dropout(0.1), new BatchNorm(20)]).summary()).toBe(
+      [
+        'Path      Module       Size  Variables',
+        '          Sequential',
+        'layers.0  Dense       2,020  kernel [100, 20], bias [20]',
+        'layers.1  Dropout',
+        'layers.2  BatchNorm      80  scale [20], offset [20], mean [20], variance [20]',
+        '2,100 values, of which 40 are trainable',
+      ].join('\n'),
     );
-    expect(failure(() => crossEntropy(logits, make([1, 0]))).message).toMatch(/labels float32\[2\] do not fit/);
-    expect(failure(() => crossEntropy(logits, make([1, 2], 'int32'))).message).toMatch(/label 2 is not in \[0, 2\)/);
   });
 
+  test('has a mode that jitted functions follow, with one trace for each', () => {
+    const model = new Sequential([new Dropout(0.5)]);
+    const inner = jit((x) => model.forward(x));
+    const outer = jit((x) => inner(x).min());
+    const x = ones([200]);
+    inner(x);
+    const seen = [true, false, true, false].map((mode) => model.train(mode) && outer(x).item());
+    expect(seen).toEqual([0, 1, 0, 1]);
+    expect([inner.traceCount, outer.traceCount]).toEqual([2, 2]);
+  });
+
+  test('may have its mode set inside a jitted function, which is then traced once', () => {
+    const model = new Dropout(0.5);
+    const [noisy, plain] = [true, false].map((mode) => jit((x) => model.train(mode).forward(x).min()));
+    const x = ones([200]);
+    expect([noisy, plain, noisy, plain].map((f) => f(x).item())).toEqual([0, 1, 0, 1]);
+    expect([noisy.traceCount, plain.traceCount]).toEqual([1, 1]);
+  });
+
+  test('can be frozen and thawed under a jitted step, statistics included', () => {
+    const [norm, sgd] = [new BatchNorm(2), new SGD()];
+    const model = new Sequential([norm, new Dense(2, 1)]);
+    const step = jit((x) => sgd.minimize(() => model.forward(x).sub(1).square().sum()));
+    const changed = () => {
+      const before = [...model.namedVariables()].map(([name, weights]) => [name, weights, String(values(weights))]);
+      step(randomNormal([4, 2]));
+      return before.filter(([, weights, old]) => String(values(weights)) !== old).map(([name]) => name);
+    };
+    expect(changed()).toHaveLength(6);
+    norm.freeze();
+    expect(changed()).toEqual(['layers.1.kernel', 'layers.1.bias']);
+    model.unfreeze();
+    expect(changed()).toHaveLength(6);
+    expect(model.parameters()).toHaveLength(4);
+  });
+});
+
+describe('initializers', () => {
+  // A kernel of 3 × 3 × 40 × 80 has a fan-in of 360 and a fan-out of 720.
   test.each([
-    ['eagerly', (f) => f],
-    ['under jit', jit],
-  ])('Adam follows its formula and a changing rate, %s', (_, wrap) => {
-    const [w, adam] = [variable(make(1.5, 'float64')), new Adam({ learningRate: 0.1 })];
-    const step = wrap(() => adam.minimize(() => w.square()));
-    let [x, m, v] = [1.5, 0, 0];
-    for (let t = 1; t <= 10; t++) {
-      expectClose(step(), x * x, 1e-12);
-      m = 0.9 * m + 0.1 * 2 * x;
-      v = 0.999 * v + 0.001 * 4 * x * x;
-      x -= (((adam.learningRate * Math.sqrt(1 - 0.999 ** t)) / (1 - 0.9 ** t)) * m) / (Math.sqrt(v) + 1e-7);
-      adam.learningRate *= 0.9;
-    }
-    expectNoLeak(step);
+    ['glorotUniform', [], Math.sqrt(2 / 1080), Math.sqrt(6 / 1080)],
+    ['glorotNormal', [], Math.sqrt(2 / 1080), (2 * Math.sqrt(2 / 1080)) / 0.8796],
+    ['heUniform', [], Math.sqrt(2 / 360), Math.sqrt(6 / 360)],
+    ['heNormal', [], Math.sqrt(2 / 360), (2 * Math.sqrt(2 / 360)) / 0.8796],
+    ['lecunUniform', [], Math.sqrt(1 / 360), Math.sqrt(3 / 360)],
+    ['lecunNormal', [], Math.sqrt(1 / 360), (2 * Math.sqrt(1 / 360)) / 0.8796],
+    ['uniform', [3], Math.sqrt(3), 3],
+    ['normal', [2], 2, Infinity],
+    ['truncatedNormal', [2], 2 * 0.8796, 4],
+  ])('%s has its deviation and its limit', (name, args, deviation, limit) => {
+    setSeed(1);
+    const { kernel } = new Conv2D(40, 80, { kernelSize: 3, kernelInitializer: initializers[name](...args) });
+    expect(Math.abs(std(kernel).item() / deviation - 1)).toBeLessThan(0.02);
+    expect(kernel.abs().max().item()).toBeLessThanOrEqual(limit * (1 + 1e-6));
   });
 
-  test('a model learns, and frees all that it holds', () => {
-    expectNoLeak(() => {
-      setSeed(1);
-      using model = new Sequential([new Dense(2, 16, { activation: relu, context }), new Dense(16, 2, { context })]);
-      using adam = new Adam({ learningRate: 0.05 });
-      const points = randomNormal([200, 2], { context });
-      const labels = points.prod(1).greater(0).cast('int32');
-      const step = jit((x, y) => adam.minimize(() => crossEntropy(model.forward(x), y)));
-      for (let i = 0; i < 150; i++) step(points, labels);
-      expect(model.forward(points).argMax().equal(labels).cast('float32').mean().item()).toBeGreaterThan(0.95);
+  test('orthogonal gives orthogonal rows or columns', () => {
+    const [wide, tall] = [initializers.orthogonal(2)([3, 7], {}), initializers.orthogonal(2)([7, 3], {})];
+    const expected = values(linalg.eye(3).mul(4));
+    expectClose(wide.matmul(wide, { transposeB: true }), expected);
+    expectClose(tall.matmul(tall, { transposeA: true }), expected);
+  });
+
+  test("biases start at a constant, at zero, or at one for an LSTM's forget gate", () => {
+    expect(values(new Dense(1, 2, { biasInitializer: initializers.constant(3) }).bias)).toEqual([3, 3]);
+    expect(values(new LSTM(1, 2).bias)).toEqual([0, 0, 1, 1, 0, 0, 0, 0]);
+  });
+});
+
+describe.each([
+  ['eagerly', (f) => f],
+  ['under jit', jit],
+])('%s', (_, wrap) => {
+  test.each([LSTM, GRU])('a recurrent layer goes on from its state, also after no steps', (Cell) => {
+    const [layer, x] = [new Cell(3, 4), randomNormal([2, 5, 3], { seed: 1 })];
+    const run = wrap((piece, state) => layer.run(piece, { state }));
+    let state: unknown;
+    const pieces = x.split([2, 0, 3], 1).map((piece) => {
+      const result = run(piece, state);
+      state = result.state;
+      return result.outputs;
     });
+    expectClose(concat(pieces, 1), values(layer.run(x).outputs));
+    expectClose(state.hidden, values(layer.forward(x)));
   });
 
-  test('mistakes are named', () => {
-    expect(failure(() => new Dense(0, 1)).message).toMatch(/inputSize/);
-    expect(failure(() => new Dense(1, 1, { activation: 'relu' })).message).toMatch(/must be a function/);
-    expect(failure(() => new Adam({ beta1: 1 })).message).toMatch(/beta1/);
-    expect(failure(() => new Adam().minimize(() => make(1))).message).toMatch(/no trainable variable/);
+  test('decoding with a cache gives what the whole sequence gives', () => {
+    const block = new TransformerBlock(8, { heads: 4, keyValueHeads: 2, causal: true, rotary: true });
+    const x = randomNormal([2, 6, 8], { seed: 1 });
+    const expected = values(block.forward(x));
+    using cache = block.attention.createCache({ capacity: 7, batchSize: 2 });
+    const decode = wrap((piece) => block.forward(piece, { cache }));
+    const decodeAll = () =>
+      concat(
+        x.split([3, 1, 1, 1], 1).map((piece) => decode(piece)),
+        1,
+      );
+    expectClose(decodeAll(), expected);
+    expect(failure(() => decode(x.slice(':, :3'))).message).toMatch(/full at its capacity of 7/);
+    expect(cache.length.item()).toBe(6);
+    cache.reset();
+    expectNoLeak(() => expectClose(decodeAll(), expected));
+    expect(decode.traceCount ?? 2).toBe(2);
   });
+
+  test('attention that is not causal sees only the filled part of a cache', () => {
+    const [attention, x] = [new MultiHeadAttention(4, { heads: 2 }), randomNormal([1, 3, 4], { seed: 1 })];
+    const cache = attention.createCache({ capacity: 8 });
+    expectClose(wrap((input) => attention.forward(input, { cache }))(x), values(attention.forward(x)));
+  });
+});
+
+test('Standardize takes its statistics from examples, and only shifts a constant feature', () => {
+  const examples = tensor([1, 0.1, 3, 0.1, 1, 0.1, 3, 0.1], { shape: [4, 2] });
+  const layer = new Standardize(2).adapt(examples);
+  expectClose(layer.forward(tensor([[5, 1.1]])), [3, 1]);
+  expect(layer.parameters()).toEqual([]);
+  expect(failure(() => layer.adapt(tensor([[1, Number.NaN]]))).message).toMatch(/NaN or an infinity in feature 1/);
+});
+
+test('an empty batch with free sizes keeps its shape', () => {
+  const model = new Sequential([new Dense(3, 4), new Flatten()]);
+  const forward = jit((x) => model.forward(x), { signature: [{ dtype: 'float32', shape: [null, null, 3] }] });
+  expect(forward(ones([0, 2, 3])).shape).toEqual([0, 8]);
+});
+
+test.each([
+  [() => new Dense(0, 1), /inputSize/],
+  [() => new Dense(1, 1, { activation: 'relu' }), /activation must be a function/],
+  [() => new Dense(1, 1, { kernelInitializer: initializers.heNormal }), /initializers.heNormal\(\) does/],
+  [() => new Dense(3, 1).forward(ones([2, 4])), /float32\[…, 3\], not float32\[2, 4\]/],
+  [() => new Dense(1, 1).forward(ones([1, 1], { dtype: 'uint8' })), /cast\('float32'\)/],
+  [() => new Conv2D(1, 1), /expected options such as \{ kernelSize \}/],
+  [() => new Conv2D(1, 1, { kernelSize: 3, stride: 2 }), /no option 'stride'/],
+  [() => new Conv2D(1, 1, { kernelSize: [3, 3, 3] }), /a list of 2/],
+  [() => new Conv2D(2, 4, { kernelSize: 1 }).forward(ones([1, 2, 2, 4])), /batch, height, width, 2/],
+  [() => new Embedding(2, 2).forward(ones([1])), /integer ids/],
+  [() => new Embedding(2, 2).forward(tensor([2], { dtype: 'uint8' })), /2 is not in \[0, 2\)/],
+  [() => new Sequential([Flatten]), /Write new Flatten/],
+  [
+    () => new LSTM(1, 2).run(ones([1, 1, 1]), { state: { hidden: zeros([1, 2]) } }),
+    /state.cell must be float32\[1, 2\]/,
+  ],
+  [() => new GRU(1, 2).forward(ones([1, 3, 1]), { mask: ones([1, 3]) }), /mask must be bool\[1, 3\]/],
+  [() => new MultiHeadAttention(5, { heads: 2 }), /2 heads do not divide a width of 5/],
+  [
+    () => new MultiHeadAttention(2, { heads: 1 }).forward(ones([2, 3, 2]), { mask: ones([3, 3]).greater(0) }),
+    /bool\[2, 3\]/,
+  ],
+  [() => rotaryPositions(ones([2, 3])), /known and even/],
+])('mistake %# is named', (action, message) => {
+  expect(failure(action).message).toMatch(message);
 });

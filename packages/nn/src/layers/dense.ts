@@ -1,32 +1,23 @@
-import { matmul, scope, type Tensor, type Variable } from '@haft/tensor';
-import { type Float, Layer } from '../module.js';
-import {
-  type Activation,
-  biasAndActivate,
-  checkActivation,
-  checkSizes,
-  createBias,
-  createKernel,
-  type WeightedOptions,
-} from './weights.js';
+import { scope, type Tensor } from '@haft/tensor';
+import { checkOptions, checkSizes } from '../checks.js';
+import type { Float } from '../module.js';
+import { asRows, checkInput } from './inputs.js';
+import { KERNEL_OPTIONS, KernelLayer, type KernelOptions } from './weights.js';
 
-export type DenseOptions = WeightedOptions;
+export type DenseOptions = KernelOptions;
 
 /** `activation(x · kernel + bias)`, from `[…batch, inputSize]` to `[…batch, outputSize]`. */
-export class Dense extends Layer {
-  readonly kernel: Variable<'float32'>;
-  readonly bias: Variable<'float32'> | undefined;
-  readonly #activation: Activation | undefined;
-
+export class Dense extends KernelLayer {
   constructor(inputSize: number, outputSize: number, options: DenseOptions = {}) {
-    super();
     checkSizes('Dense', { inputSize, outputSize });
-    this.#activation = checkActivation('Dense', options);
-    this.kernel = createKernel([inputSize, outputSize], options);
-    this.bias = createBias(outputSize, options);
+    checkOptions('Dense', options, KERNEL_OPTIONS);
+    super('Dense', [inputSize, outputSize], outputSize, options);
   }
 
   forward(x: Tensor): Float {
-    return scope(() => biasAndActivate(matmul(x, this.kernel), this.bias, this.#activation));
+    const [inputSize, outputSize] = this.kernel.shape;
+    const input = checkInput('Dense', x, ['…', inputSize]);
+    const affine = (rows: Float): Float => this.addBias(rows.matmul(this.kernel));
+    return scope(() => this.activate(asRows(input, inputSize, outputSize, affine)));
   }
 }

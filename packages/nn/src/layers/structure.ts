@@ -1,33 +1,46 @@
 // Layers that arrange values or other layers, and have no weights of their own.
 
 import { invalidArgument } from '@haft/core/internal';
-import { mul, type Size, scope, sizeOf, type Tensor } from '@haft/tensor';
+import { scope, type Tensor } from '@haft/tensor';
+import { describe, requireTensor } from '@haft/tensor/internal';
 import { type Float, Layer } from '../module.js';
+import { productOf, sizesOf } from './inputs.js';
+import type { Activation } from './weights.js';
 
 /** Merges all axes but the first. */
 export class Flatten extends Layer {
   forward(x: Tensor): Float {
     return scope(() => {
-      const sizes = Array.from({ length: x.rank - 1 }, (_, axis) => sizeOf(x, axis + 1));
-      const multiply = (a: Size, b: Size): Size => (typeof a === 'number' && typeof b === 'number' ? a * b : mul(a, b));
-      return x.reshape([sizeOf(x, 0), sizes.reduce(multiply, 1)]) as Float;
+      const [batch = 1, ...rest] = sizesOf(requireTensor(x, 'Flatten'));
+      return x.reshape([batch, productOf(rest)]) as Float;
     });
   }
 }
 
-/** Feeds each layer's output to the next. */
+/** Feeds each step's output to the next. A step is a layer, or a function such as `relu`. */
 export class Sequential extends Layer {
-  readonly layers: readonly Layer[];
+  readonly layers: readonly (Layer | Activation)[];
 
-  constructor(layers: readonly Layer[]) {
+  constructor(layers: readonly (Layer | Activation)[]) {
     super();
-    if (!Array.isArray(layers) || !layers.every((layer) => layer instanceof Layer)) {
-      throw invalidArgument('Sequential: expected a list of layers.');
+    if (!Array.isArray(layers))
+      throw invalidArgument(`Sequential: expected a list of layers, not ${describe(layers)}.`);
+    for (const [index, step] of layers.entries()) {
+      if (step?.prototype instanceof Layer) {
+        throw invalidArgument(`Sequential: step ${index} is the class ${step.name}. Write new ${step.name}(…).`);
+      }
+      if (step instanceof Layer || typeof step === 'function') continue;
+      throw invalidArgument(`Sequential: step ${index} must be a layer or a function, not ${describe(step)}.`);
     }
     this.layers = [...layers];
   }
 
   forward(x: Tensor): Float {
-    return scope(() => this.layers.reduce((value, layer) => layer.forward(value), x as Float));
+    return scope(() =>
+      this.layers.reduce<Float>(
+        (value, step) => (step instanceof Layer ? step.forward(value) : step(value)),
+        x as Float,
+      ),
+    );
   }
 }

@@ -1,48 +1,72 @@
-// What layers with a kernel and a bias share.
+// What layers with weights share.
 
-import { invalidArgument } from '@haft/core/internal';
-import { type Context, randomUniform, rawOp, scope, type Tensor, type Variable, variable, zeros } from '@haft/tensor';
+import { formatShape, invalidArgument } from '@haft/core/internal';
+import { type Context, rawOp, type Shape, scope, Tensor, type Variable, variable, zeros } from '@haft/tensor';
 import { describe } from '@haft/tensor/internal';
-import type { Float } from '../module.js';
+import { checkFunctions, typeOf } from '../checks.js';
+import { glorotUniform, type Initializer } from '../initializers.js';
+import { type Float, Layer } from '../module.js';
 
 export type Activation = (x: Float) => Float;
+export type Weights = Variable<'float32'>;
 
-export interface WeightedOptions {
+export interface LayerOptions {
+  /** Where the variables live. The default is the default context. */
+  readonly context?: Context;
+}
+
+export interface KernelOptions extends LayerOptions {
   /** Applied last, such as `relu`. The default is none. */
   readonly activation?: Activation;
   /** The default is true. */
   readonly useBias?: boolean;
-  readonly context?: Context;
+  /** The default is `initializers.glorotUniform()`. */
+  readonly kernelInitializer?: Initializer;
+  /** The default is `zeros`. */
+  readonly biasInitializer?: Initializer;
 }
 
-export function checkSizes(layer: string, sizes: Readonly<Record<string, unknown>>): void {
-  for (const [name, value] of Object.entries(sizes)) {
-    if ([value].flat().every((size) => Number.isInteger(size) && (size as number) > 0)) continue;
-    throw invalidArgument(`${layer}: ${name} must be a positive whole number, not ${describe(value)}.`);
+export const KERNEL_OPTIONS = ['activation', 'useBias', 'kernelInitializer', 'biasInitializer', 'context'] as const;
+
+export function createWeights(
+  name: string,
+  shape: Shape,
+  initializer: Initializer,
+  { context, trainable }: LayerOptions & { readonly trainable?: boolean },
+): Weights {
+  const subject = `the initializer of ${name}`;
+  const example = 'initializers.heNormal()';
+  checkFunctions('Cannot make a layer', { [subject]: initializer }, example);
+  return scope(() => {
+    const value = initializer(shape, { context });
+    const [expected, actual] = [`float32${formatShape(shape)}`, value instanceof Tensor ? typeOf(value) : undefined];
+    if (actual === expected) return variable(value, { name, context, trainable });
+    throw invalidArgument(
+      `Cannot make a layer: ${subject} must give ${expected}, as ${example} does, not ${actual ?? describe(value)}.`,
+    );
+  });
+}
+
+/** A layer that applies a kernel, adds a bias and activates. */
+export abstract class KernelLayer extends Layer {
+  readonly kernel: Weights;
+  readonly bias: Weights | undefined;
+  readonly #activation: Activation | undefined;
+
+  protected constructor(owner: string, kernelShape: Shape, outputSize: number, options: KernelOptions) {
+    super();
+    const { activation, useBias = true, kernelInitializer = glorotUniform(), biasInitializer = zeros } = options;
+    checkFunctions(owner, { activation }, 'relu');
+    this.#activation = activation;
+    this.kernel = createWeights('kernel', kernelShape, kernelInitializer, options);
+    this.bias = useBias ? createWeights('bias', [outputSize], biasInitializer, options) : undefined;
   }
-}
 
-export function checkActivation(layer: string, { activation }: WeightedOptions): Activation | undefined {
-  if (activation === undefined || typeof activation === 'function') return activation;
-  throw invalidArgument(`${layer}: activation must be a function, such as relu, not ${describe(activation)}.`);
-}
+  protected addBias(x: Float): Float {
+    return this.bias === undefined ? x : (rawOp('BiasAdd', [x, this.bias])[0] as Float);
+  }
 
-/** A kernel of shape `[…taps, in, out]`, drawn as Glorot and Bengio propose, which is also Keras's default. */
-export function createKernel(shape: readonly number[], { context }: WeightedOptions): Variable<'float32'> {
-  const taps = shape.slice(0, -2).reduce((count, size) => count * size, 1);
-  const [inputs, outputs] = shape.slice(-2);
-  const limit = Math.sqrt(6 / (taps * (inputs + outputs)));
-  return scope(() => variable(randomUniform(shape, { min: -limit, max: limit, context }), { name: 'kernel' }));
-}
-
-export function createBias(
-  size: number,
-  { useBias = true, context }: WeightedOptions,
-): Variable<'float32'> | undefined {
-  return useBias ? scope(() => variable(zeros([size], { context }), { name: 'bias' })) : undefined;
-}
-
-export function biasAndActivate(x: Tensor, bias: Variable | undefined, activation: Activation | undefined): Float {
-  const biased = (bias === undefined ? x : rawOp('BiasAdd', [x, bias])[0]) as Float;
-  return activation === undefined ? biased : activation(biased);
+  protected activate(x: Float): Float {
+    return this.#activation === undefined ? x : this.#activation(x);
+  }
 }

@@ -1,5 +1,13 @@
-import { type DType, pow, rawOp, type Tensor, tensor, type Variable } from '@haft/tensor';
-import { checkInRange, Optimizer, type OptimizerOptions, type StepState } from './optimizer.js';
+import { pow, rawOp } from '@haft/tensor';
+import { checkOptions, checkRanges } from '../checks.js';
+import {
+  OPTIMIZER_OPTIONS,
+  Optimizer,
+  type OptimizerOptions,
+  type StepState,
+  scalarsFor,
+  type Update,
+} from './optimizer.js';
 
 export interface AdamOptions extends OptimizerOptions {
   /** How slowly the mean of the gradients forgets. The default is 0.9. */
@@ -10,33 +18,32 @@ export interface AdamOptions extends OptimizerOptions {
   readonly epsilon?: number;
 }
 
+const ADAM_OPTIONS = [...OPTIMIZER_OPTIONS, 'beta1', 'beta2', 'epsilon'] as const;
+
 /** Kingma and Ba's optimizer, with Keras's formula and defaults. The default learning rate is 0.001. */
 export class Adam extends Optimizer {
-  readonly #beta1: number;
-  readonly #beta2: number;
-  readonly #epsilon: number;
+  readonly #constants: readonly [beta1: number, beta2: number, epsilon: number];
 
-  constructor({ learningRate = 1e-3, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-7 }: AdamOptions = {}) {
-    super(learningRate, ['m', 'v']);
-    this.#beta1 = checkInRange('beta1', beta1, 1);
-    this.#beta2 = checkInRange('beta2', beta2, 1);
-    this.#epsilon = checkInRange('epsilon', epsilon);
+  constructor(options: AdamOptions = {}) {
+    checkOptions('Adam', options, ADAM_OPTIONS);
+    const { learningRate = 1e-3, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-7 } = options;
+    super({ ...options, learningRate }, ['m', 'v']);
+    checkRanges(new.target.name, { beta1, beta2 }, 1);
+    checkRanges(new.target.name, { epsilon });
+    this.#constants = [beta1, beta2, epsilon];
   }
 
-  protected updater({
-    step,
-    learningRate,
-  }: StepState): (weights: Variable, gradient: Tensor, slots: readonly Variable[]) => void {
-    const { context } = learningRate;
-    const constants = [this.#beta1, this.#beta2, this.#epsilon].map((value) =>
-      tensor(value, { dtype: 'float64', context }),
-    );
-    const scalars = [pow(constants[0], step), pow(constants[1], step), learningRate, ...constants];
-    const byDType = new Map<DType, Tensor[]>();
-    return (weights, gradient, slots) => {
-      const converted = byDType.get(weights.dtype) ?? scalars.map((scalar) => scalar.cast(weights.dtype));
-      byDType.set(weights.dtype, converted);
-      rawOp('ResourceApplyAdam', [weights, ...slots, ...converted, gradient]);
-    };
+  protected updater({ step, learningRate }: StepState): Update {
+    const [beta1, beta2] = this.#constants;
+    const scalars = scalarsFor([pow(beta1, step), pow(beta2, step), learningRate, ...this.#constants]);
+    return (weights, gradient, slots) => rawOp('ResourceApplyAdam', [weights, ...slots, ...scalars(weights), gradient]);
+  }
+}
+
+/** Adam with Loshchilov and Hutter's decoupled weight decay, by default Keras's 0.004. */
+export class AdamW extends Adam {
+  constructor(options: AdamOptions = {}) {
+    checkOptions('AdamW', options, ADAM_OPTIONS);
+    super({ ...options, weightDecay: options.weightDecay ?? 0.004 });
   }
 }
