@@ -138,6 +138,21 @@ importers:
         specifier: workspace:^
         version: link:../tensor
 
+  packages/backend-tfrt:
+    dependencies:
+      '@haft/backend-eager':
+        specifier: workspace:^
+        version: link:../backend-eager
+      '@haft/compiler':
+        specifier: workspace:^
+        version: link:../compiler
+      '@haft/core':
+        specifier: workspace:^
+        version: link:../core
+      '@haft/ops':
+        specifier: workspace:^
+        version: link:../ops
+
   packages/compiler:
     dependencies:
       '@haft/core':
@@ -238,6 +253,9 @@ importers:
       '@haft/backend-graph':
         specifier: workspace:^
         version: link:../backend-graph
+      '@haft/backend-tfrt':
+        specifier: workspace:^
+        version: link:../backend-tfrt
       '@haft/compiler':
         specifier: workspace:^
         version: link:../compiler

@@ -41,6 +41,20 @@ export interface Addon {
    * `kernelNanos` receives the time that each kernel took.
    */
   run(command: Int32Array, kernelNanos?: Float64Array): void;
+  /** Whether a run is over sooner than it could be queued. */
+  isBrief(executable: number): boolean;
+  /** Has `callback` called from the event loop after jobs end. Once, before the first job. */
+  listen(callback: () => void): void;
+  /** Whether the event loop stays alive for that callback. */
+  keepAlive(isExpected: boolean): void;
+  /** As `run`, but returns the id of a job at once. It fails without running if one of the jobs `after` has failed. */
+  enqueue(command: Int32Array, after: Int32Array): number;
+  hasEnded(job: number): boolean;
+  /** Blocks until the job has ended, frees its id, and throws its failure. */
+  finish(job: number): void;
+  cancel(job: number): void;
+  /** Cancels every job, and blocks until none is running. */
+  stopJobs(): void;
   memory(): MemoryUsage;
   describe(): CpuInfo;
 }

@@ -1,10 +1,11 @@
 import type { Device, DeviceBuffer, Executable, MemoryUsage, Node, Program, WritableBuffer } from '@haft/compiler';
-import { schedule } from '@haft/compiler/internal';
+import { type Pausable, scheduleInSteps, withoutPauses } from '@haft/compiler/internal';
 import type { HostTensor, TensorType } from '@haft/core';
 import { allocateHost, byteLength, dtypeSize } from '@haft/core/internal';
 import { type Addon, loadAddon, toStatusError } from './addon.js';
 import { Heap, idOf } from './buffer.js';
 import { bytesOfTensor, CpuExecutable } from './executable.js';
+import { Jobs } from './jobs.js';
 
 function hasFixedSize({ dtype }: TensorType): boolean {
   return dtypeSize(dtype) > 0;
@@ -14,10 +15,12 @@ class CpuDevice implements Device {
   readonly type = 'CPU';
   readonly #addon: Addon;
   readonly #heap: Heap;
+  readonly #jobs: Jobs;
 
   constructor(addon: Addon) {
     this.#addon = addon;
     this.#heap = new Heap(addon);
+    this.#jobs = new Jobs(addon);
   }
 
   supports(node: Node): boolean {
@@ -25,7 +28,13 @@ class CpuDevice implements Device {
   }
 
   compile(program: Program): Executable {
-    return new CpuExecutable(this.#heap, schedule(program));
+    return withoutPauses(this.compileInSteps(program));
+  }
+
+  *compileInSteps(program: Program): Pausable<Executable> {
+    const schedule = yield* scheduleInSteps(program);
+    yield;
+    return new CpuExecutable(this.#heap, this.#jobs, schedule);
   }
 
   upload(tensor: HostTensor): DeviceBuffer {

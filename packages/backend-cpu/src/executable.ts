@@ -1,10 +1,11 @@
-import type { DeviceBuffer, Executable } from '@haft/compiler';
+import type { DeviceBuffer, Executable, QueuedRun } from '@haft/compiler';
 import type { Kernel, Schedule } from '@haft/compiler/internal';
 import { type HostTensor, StatusError } from '@haft/core';
 import { byteLength, bytesOf, failedPrecondition, formatShape, formatType, invalidArgument } from '@haft/core/internal';
 import { type NativeError, toStatusError } from './addon.js';
 import { type Heap, idOf } from './buffer.js';
 import { type EncodedSchedule, encodeSchedule } from './encode.js';
+import type { Jobs } from './jobs.js';
 
 const DISPOSED = -1;
 
@@ -49,7 +50,9 @@ function resultByteLengths({ results, inputByteLengths, buffers, constants }: Sc
 }
 
 export class CpuExecutable implements Executable {
+  readonly isBrief: boolean;
   readonly #heap: Heap;
+  readonly #jobs: Jobs;
   readonly #inputCount: number;
   readonly #resultByteLengths: readonly number[];
   readonly #kernelNames: readonly string[];
@@ -58,10 +61,11 @@ export class CpuExecutable implements Executable {
   readonly #command: Int32Array;
   #id: number;
 
-  constructor(heap: Heap, schedule: Schedule) {
+  constructor(heap: Heap, jobs: Jobs, schedule: Schedule) {
     const { words, checks } = encodeSchedule(heap.addon, schedule);
     const constants = schedule.constants.map(bytesOfTensor);
     this.#heap = heap;
+    this.#jobs = jobs;
     this.#inputCount = schedule.inputByteLengths.length;
     this.#resultByteLengths = resultByteLengths(schedule);
     this.#kernelNames = schedule.kernels.map(describeKernel);
@@ -72,9 +76,33 @@ export class CpuExecutable implements Executable {
     } catch (error) {
       throw toStatusError(error);
     }
+    this.isBrief = heap.addon.isBrief(this.#id);
   }
 
   run(inputs: readonly DeviceBuffer[]): DeviceBuffer[] {
+    this.#fillCommand(inputs);
+    try {
+      if (recordedTimes === undefined) this.#heap.addon.run(this.#command);
+      else this.#runTimed(recordedTimes);
+    } catch (error) {
+      throw this.#failureOf(error as NativeError);
+    }
+    return this.#adoptResults();
+  }
+
+  enqueue(inputs: readonly DeviceBuffer[], after: readonly QueuedRun[]): QueuedRun {
+    this.#fillCommand(inputs);
+    const id = this.#jobs.submit(this.#command, after);
+    return this.#jobs.track(id, this.#adoptResults(), (error) => this.#failureOf(error));
+  }
+
+  dispose(): void {
+    if (this.#id === DISPOSED) return;
+    this.#heap.addon.dispose(this.#id);
+    this.#id = DISPOSED;
+  }
+
+  #fillCommand(inputs: readonly DeviceBuffer[]): void {
     if (this.#id === DISPOSED) throw failedPrecondition('an executable was run after it was disposed.');
     if (inputs.length !== this.#inputCount) {
       throw invalidArgument(`the executable takes ${this.#inputCount} inputs, not ${inputs.length}.`);
@@ -82,22 +110,13 @@ export class CpuExecutable implements Executable {
     const command = this.#command;
     command[0] = this.#id;
     for (let i = 0; i < inputs.length; i++) command[i + 1] = idOf(inputs[i]);
-    try {
-      if (recordedTimes === undefined) this.#heap.addon.run(command);
-      else this.#runTimed(recordedTimes);
-    } catch (error) {
-      throw this.#failureOf(error as NativeError);
-    }
-    const byteLengths = this.#resultByteLengths;
-    const results = new Array<DeviceBuffer>(byteLengths.length);
-    for (let i = 0; i < results.length; i++) results[i] = this.#heap.adopt(command[i + 1], byteLengths[i]);
-    return results;
   }
 
-  dispose(): void {
-    if (this.#id === DISPOSED) return;
-    this.#heap.addon.dispose(this.#id);
-    this.#id = DISPOSED;
+  #adoptResults(): DeviceBuffer[] {
+    const byteLengths = this.#resultByteLengths;
+    const results = new Array<DeviceBuffer>(byteLengths.length);
+    for (let i = 0; i < results.length; i++) results[i] = this.#heap.adopt(this.#command[i + 1], byteLengths[i]);
+    return results;
   }
 
   #runTimed(times: KernelTime[]): void {

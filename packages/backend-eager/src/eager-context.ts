@@ -1,19 +1,9 @@
-import {
-  cloneHostTensor,
-  FunctionRunner,
-  KeyedType,
-  RecordedFunction,
-  type Runtime,
-  type RuntimeHandle,
-  runBlocking,
-} from '@haft/backend-graph/internal';
+import { cloneHostTensor, KeyedType } from '@haft/backend-graph/internal';
 import type { Device } from '@haft/compiler';
 import { homeDevice } from '@haft/compiler/internal';
 import {
   type AbstractContext,
   type AbstractFunction,
-  type Attrs,
-  cast,
   type HostTensor,
   ImmediateExecutionContext,
   type ImmediateExecutionTensorHandle,
@@ -22,11 +12,11 @@ import {
   type Upload,
 } from '@haft/core';
 import { checkHostTensor, localDeviceName } from '@haft/core/internal';
-import { checkArguments, isTrackable, type OpDef, type Steps } from '@haft/ops/internal';
+import { isTrackable } from '@haft/ops/internal';
 import { EagerTensorHandle } from './eager-handle.js';
 import { EagerOperation } from './eager-operation.js';
+import { Engine } from './engine.js';
 import { FunctionRegistry } from './function-registry.js';
-import { OpCache, withOwnIdentities } from './op-cache.js';
 
 /** Runs each op on its device before `execute` returns. */
 export class EagerContext extends ImmediateExecutionContext {
@@ -36,23 +26,20 @@ export class EagerContext extends ImmediateExecutionContext {
 
   readonly kind = 'kEager';
   readonly deviceName: string;
-  readonly #runtime: Runtime;
-  readonly #ops: OpCache;
+  /** For Haft's own packages. */
+  readonly engine: Engine;
   readonly #functions = new FunctionRegistry();
-  readonly #runners = new WeakMap<AbstractFunction, FunctionRunner>();
 
   constructor(readonly device: Device) {
     super();
     this.deviceName = localDeviceName(device.type, device.id);
-    this.#runtime = {
+    this.engine = new Engine({
       device,
       context: this,
       adopt: (type, buffer, value) => new EagerTensorHandle(this, type, buffer, value),
       wrap: (dtype, payload, content, shape = []) =>
         new EagerTensorHandle(this, new KeyedType(dtype, shape), undefined, undefined, { payload, content }),
-      call: (fn, args) => this.#call(fn, args),
-    };
-    this.#ops = new OpCache(this.#runtime);
+    });
   }
 
   createOperation(): EagerOperation {
@@ -84,8 +71,9 @@ export class EagerContext extends ImmediateExecutionContext {
 
   /** On the same device, the bytes are shared. */
   copyHandle(handle: ImmediateExecutionTensorHandle): EagerTensorHandle {
-    if (isa(handle, EagerTensorHandle) && handle.context.device === this.device) return handle.alias(this);
-    return this.createHandle(handle.resolve());
+    const source = handle.computed();
+    if (isa(source, EagerTensorHandle) && source.context.device === this.device) return source.alias(this);
+    return this.createHandle(source.resolve());
   }
 
   registerFunction(fn: AbstractFunction): void {
@@ -103,26 +91,6 @@ export class EagerContext extends ImmediateExecutionContext {
   release(): void {
     this.customDevices?.release();
     this.#functions.clear();
-    this.#ops.clear();
-  }
-
-  /** @internal */
-  runOp(def: OpDef, attrs: Attrs, inputs: readonly EagerTensorHandle[]): EagerTensorHandle[] {
-    return this.#ops.run(def, attrs, inputs);
-  }
-
-  /** @internal */
-  runFunction(fn: AbstractFunction, args: readonly EagerTensorHandle[]): EagerTensorHandle[] {
-    checkArguments(fn, args);
-    return withOwnIdentities(runBlocking(this.#call(fn, args)) as EagerTensorHandle[]);
-  }
-
-  #call(fn: AbstractFunction, args: readonly ImmediateExecutionTensorHandle[]): Steps<RuntimeHandle[]> {
-    let runner = this.#runners.get(fn);
-    if (runner === undefined) {
-      runner = new FunctionRunner(this.#runtime, cast(fn, RecordedFunction));
-      this.#runners.set(fn, runner);
-    }
-    return runner.run(args as readonly RuntimeHandle[]);
+    this.engine.ops.clear();
   }
 }

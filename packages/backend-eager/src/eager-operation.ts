@@ -1,104 +1,36 @@
-import { escapedTensorError, listAttrs } from '@haft/backend-graph/internal';
-import {
-  AbstractFunction,
-  type AbstractOperation,
-  type AbstractTensorHandle,
-  ImmediateExecutionOperation,
-  type ImmediateExecutionTensorHandle,
-  isa,
-  StatusError,
-  TracingTensorHandle,
-} from '@haft/core';
-import { formatDeviceName, invalidArgument, parseDeviceName, satisfiesRequest } from '@haft/core/internal';
-import { blameOp, findOp, type OpDef, StatefulPartitionedCall } from '@haft/ops/internal';
+import { runBlocking } from '@haft/backend-graph/internal';
+import type { AbstractFunction, AbstractOperation, ImmediateExecutionTensorHandle } from '@haft/core';
+import { waitForTurn } from '@haft/core/internal';
+import { checkArguments, type OpDef } from '@haft/ops/internal';
+import { DeviceOperation } from './device-operation.js';
 import type { EagerContext } from './eager-context.js';
-import { EagerTensorHandle } from './eager-handle.js';
+import type { EagerTensorHandle } from './eager-handle.js';
 
-export class EagerOperation extends ImmediateExecutionOperation {
+/** Waits for whatever async contexts still have to do to the inputs. */
+function computedInputs(inputs: readonly ImmediateExecutionTensorHandle[]): readonly EagerTensorHandle[] {
+  let areEager = true;
+  for (let i = 0; i < inputs.length; i++) {
+    const input = inputs[i];
+    if (input.dtype === 'resource') waitForTurn(input.payload);
+    if (input.kind !== 'kEager') areEager = false;
+  }
+  return (areEager ? inputs : inputs.map((input) => input.computed())) as readonly EagerTensorHandle[];
+}
+
+export class EagerOperation extends DeviceOperation<EagerContext> {
   static override classof(operation: AbstractOperation): operation is EagerOperation {
     return operation.kind === 'kEager';
   }
 
   readonly kind = 'kEager';
-  readonly #context: EagerContext;
-  /** Absent for a registered function. */
-  #def: OpDef | undefined;
-  #isPlaced = false;
 
-  constructor(context: EagerContext) {
-    super();
-    this.#context = context;
+  protected runOp(def: OpDef, inputs: readonly ImmediateExecutionTensorHandle[]): EagerTensorHandle[] {
+    return this.context.engine.ops.run(def, this.attrs, computedInputs(inputs));
   }
 
-  /** The device asked for, and after `execute` the one chosen. */
-  override get deviceName(): string {
-    return this.#isPlaced ? this.#context.deviceName : super.deviceName;
-  }
-
-  override reset(name: string, deviceName?: string): void {
-    const def = findOp(name);
-    if (def === undefined) this.#registeredFunction(name);
-    this.#def = def;
-    this.#isPlaced = false;
-    super.reset(name, deviceName);
-  }
-
-  override setDeviceName(deviceName: string): void {
-    super.setDeviceName(formatDeviceName(parseDeviceName(deviceName)));
-    this.#isPlaced = false;
-  }
-
-  override addInputList(inputs: readonly AbstractTensorHandle[]): void {
-    this.setAttrs(listAttrs(this, inputs));
-    super.addInputList(inputs);
-  }
-
-  execute(): ImmediateExecutionTensorHandle[] {
-    const custom = this.executeIfCustom(this.#context);
-    if (custom !== undefined) return custom;
-    const inputs = this.#placedInputs();
-    const def = this.#def;
-    const { attrs } = this;
-    const f = def === undefined ? this.#registeredFunction(this.name) : def === StatefulPartitionedCall && attrs.f;
-    const outputs =
-      f instanceof AbstractFunction
-        ? this.#context.runFunction(f, inputs)
-        : this.#context.runOp(def as OpDef, attrs, inputs);
-    this.#isPlaced = true;
-    this.dropInputs();
-    return outputs;
-  }
-
-  #registeredFunction(name: string): AbstractFunction {
-    const fn = this.#context.findFunction(name);
-    if (fn === undefined) throw new StatusError('NOT_FOUND', `There is no op or registered function named '${name}'.`);
-    return fn;
-  }
-
-  /** An op runs on its context's device, and nothing is moved there silently. */
-  #placedInputs(): readonly EagerTensorHandle[] {
-    const { device, deviceName } = this.#context;
-    const { inputs } = this;
-    const request = super.deviceName;
-    if (request !== '' && !satisfiesRequest(parseDeviceName(deviceName), parseDeviceName(request))) {
-      throw invalidArgument(
-        `${this.name}: the device ${request} was asked for, but this context has only ${deviceName}.`,
-      );
-    }
-    for (let i = 0; i < inputs.length; i++) {
-      const input = inputs[i];
-      if (!EagerTensorHandle.classof(input) || input.context.device !== device) throw this.#misplaced(input, i);
-    }
-    return inputs as readonly EagerTensorHandle[];
-  }
-
-  #misplaced(input: AbstractTensorHandle, index: number): unknown {
-    const where = isa(input, EagerTensorHandle) ? `on ${input.deviceName}` : `of kind ${input.kind}`;
-    const error = isa(input, TracingTensorHandle)
-      ? escapedTensorError(input)
-      : invalidArgument(
-          `input ${index} is ${where}, but the op runs on ${this.#context.deviceName}. Move it with x.to(context).`,
-        );
-    return blameOp(error, { def: this.#def ?? StatefulPartitionedCall }, this.inputs);
+  protected runFunction(fn: AbstractFunction, args: readonly ImmediateExecutionTensorHandle[]): EagerTensorHandle[] {
+    const computed = computedInputs(args);
+    checkArguments(fn, computed);
+    return runBlocking(this.context.engine.call(fn, computed));
   }
 }

@@ -13,7 +13,7 @@ import {
 } from '@haft/backend-graph/internal';
 import type { Attrs, HostTensor } from '@haft/core';
 import { NO_ATTRS } from '@haft/core/internal';
-import { type BoundOp, bind, blameOp, type OpDef } from '@haft/ops/internal';
+import { type BoundOp, bind, blameOp, type OpDef, type Steps } from '@haft/ops/internal';
 import type { EagerTensorHandle } from './eager-handle.js';
 
 /** A context keeps between this many compiled ops and twice as many. */
@@ -21,12 +21,12 @@ const OPS_PER_CONTEXT = 1024;
 const NO_CONSTANTS: ReadonlyMap<number, HostTensor> = new Map();
 
 /** An op, bound to its attributes and its inputs' types. Unless it runs on the host, it is a segment of one step. */
-class PreparedOp {
+export class PreparedOp {
   readonly #segment: Segment | undefined;
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly op: BoundOp,
+    readonly op: BoundOp,
     private readonly attrs: Attrs,
     private readonly types: readonly KeyedType[],
   ) {
@@ -45,13 +45,38 @@ class PreparedOp {
     return attrs === this.attrs || sameValue(attrs, this.attrs);
   }
 
+  /** Borrows the inputs, which have been computed; the outputs are the caller's. */
   run(inputs: readonly EagerTensorHandle[]): EagerTensorHandle[] {
-    if (this.#segment === undefined) {
-      return withOwnIdentities(runBlocking(runHostOp(this.runtime, this.op, inputs)) as EagerTensorHandle[]);
+    const plan = this.planFor(inputs);
+    if (plan === undefined) return runBlocking(this.steps(inputs));
+    try {
+      return plan.run(inputs) as EagerTensorHandle[];
+    } catch (error) {
+      throw blameOp(error, this.op, inputs);
     }
+  }
+
+  /** As `run`, for any driver. */
+  *steps(inputs: readonly EagerTensorHandle[]): Steps<EagerTensorHandle[]> {
+    if (this.#segment === undefined) {
+      return withOwnIdentities((yield* runHostOp(this.runtime, this.op, inputs)) as EagerTensorHandle[]);
+    }
+    const explain = (error: unknown): unknown => blameOp(error, this.op, inputs);
+    try {
+      const plan = (yield* this.#segment.planFor(inputs)) as Plan;
+      return (yield* plan.steps(inputs, explain, true)) as EagerTensorHandle[];
+    } catch (error) {
+      throw explain(error);
+    }
+  }
+
+  /** Compiles the op for inputs that have been computed, unless it runs on the host. */
+  planFor(inputs: readonly EagerTensorHandle[]): Plan | undefined {
+    const segment = this.#segment;
+    if (segment === undefined) return undefined;
     try {
       // A single step has nothing before it to split off.
-      return (this.#segment.planFor(inputs) as Plan).run(inputs) as EagerTensorHandle[];
+      return segment.cachedPlan(inputs) ?? (runBlocking(segment.planFor(inputs)) as Plan);
     } catch (error) {
       throw blameOp(error, this.op, inputs);
     }
@@ -88,8 +113,24 @@ export class OpCache {
 
   /** Borrows the inputs; the outputs are the caller's. */
   run(def: OpDef, attrs: Attrs, inputs: readonly EagerTensorHandle[]): EagerTensorHandle[] {
+    return this.find(def, attrs, inputs)?.run(inputs) ?? runBlocking(this.steps(def, attrs, inputs));
+  }
+
+  /** As `run`, for any driver. */
+  *steps(def: OpDef, attrs: Attrs, inputs: readonly EagerTensorHandle[]): Steps<EagerTensorHandle[]> {
+    const kept = this.find(def, attrs, inputs);
+    const prepared = kept ?? this.#prepare(def, attrs, inputs, attrs);
+    try {
+      return yield* prepared.steps(inputs);
+    } finally {
+      if (prepared !== kept) prepared.dispose();
+    }
+  }
+
+  /** The op as prepared for inputs of these types, unless it is one that is never kept. */
+  find(def: OpDef, attrs: Attrs, inputs: readonly EagerTensorHandle[]): PreparedOp | undefined {
     const info = this.#infos.get(def) ?? this.#describe(def);
-    if (!info.isCached) return this.#runOnce(def, attrs, inputs);
+    if (!info.isCached) return undefined;
     let hash = attrs === NO_ATTRS ? info.hash : mix(info.hash, hashValue(attrs));
     for (let i = 0; i < inputs.length; i++) hash = mix(hash, inputs[i].type.hash);
     let prepared = this.#prepared.get(hash);
@@ -97,20 +138,11 @@ export class OpCache {
       prepared = this.#prepare(def, attrs, inputs, attrs === NO_ATTRS ? attrs : snapshot(attrs));
       this.#prepared.set(hash, prepared);
     }
-    return prepared.run(inputs);
+    return prepared;
   }
 
   clear(): void {
     this.#prepared.clear();
-  }
-
-  #runOnce(def: OpDef, attrs: Attrs, inputs: readonly EagerTensorHandle[]): EagerTensorHandle[] {
-    const prepared = this.#prepare(def, attrs, inputs, attrs);
-    try {
-      return prepared.run(inputs);
-    } finally {
-      prepared.dispose();
-    }
   }
 
   #prepare(def: OpDef, attrs: Attrs, inputs: readonly EagerTensorHandle[], key: Attrs): PreparedOp {

@@ -4,6 +4,7 @@ export * from './executor/bounded-cache.js';
 export * from './executor/function-runner.js';
 export * from './executor/host-op.js';
 export * from './executor/keys.js';
+export { Plan } from './executor/plan.js';
 export * from './executor/runtime.js';
 export * from './executor/segment.js';
 export { constantOf, type GraphNode, isStateful, RecordedHandle } from './graph.js';

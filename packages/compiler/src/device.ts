@@ -1,4 +1,4 @@
-import type { HostTensor, TensorType } from '@haft/core';
+import type { HostTensor, Status, TensorType } from '@haft/core';
 import type { Node, Program } from './program.js';
 
 /**
@@ -16,6 +16,23 @@ export interface WritableBuffer extends DeviceBuffer {
   write(byteOffset: number, bytes: Uint8Array): void;
 }
 
+/** A run that a device has accepted. The device ends its runs in the order in which it got them, unless cancelled. */
+export interface QueuedRun {
+  /**
+   * A new reference for each output. Until the run has succeeded they are only shared, released, or passed to runs that
+   * are queued `after` this one.
+   */
+  readonly outputs: DeviceBuffer[];
+  /** How the run ended, or undefined if it has not yet. Never blocks. */
+  poll(): Status | undefined;
+  /** Blocks until the run has ended. */
+  wait(): Status;
+  /** Settles when the run has ended, and keeps the process alive until then. It never rejects. */
+  ended(): Promise<void>;
+  /** Asks for the run to end early with CANCELLED. One that has begun to overwrite a donated input goes on. */
+  cancel(): void;
+}
+
 export interface Executable {
   /**
    * Borrows `inputs` and returns a new reference for each output.
@@ -24,6 +41,14 @@ export interface Executable {
    * run that throws leaves every input as it was. The caller still releases it.
    */
   run(inputs: readonly DeviceBuffer[]): DeviceBuffer[];
+  /**
+   * As `run`, but returns at once. The run keeps alive what it needs, so the caller may release the inputs and dispose
+   * the executable. `after` has the runs that compute some of the inputs: if one fails, this one fails without running.
+   * Without this method, async contexts call `run` from the event loop.
+   */
+  enqueue?(inputs: readonly DeviceBuffer[], after: readonly QueuedRun[]): QueuedRun;
+  /** Says that `run` takes so little time, some tens of microseconds at most, that queueing would cost more. */
+  readonly isBrief?: boolean;
   /** Frees the compiled form now, rather than after garbage collection. */
   dispose(): void;
 }
@@ -49,6 +74,8 @@ export interface Device {
   /** Whether `compile` accepts this node. What a device declines runs on its `fallback` or the reference device. */
   supports(node: Node): boolean;
   compile(program: Program): Executable;
+  /** As `compile`, as a generator that yields often, so that compiling a large program need not stall the event loop. */
+  compileInSteps?(program: Program): Generator<undefined, Executable, unknown>;
   /** Copies a value to the device. */
   upload(tensor: HostTensor): DeviceBuffer;
   /** Room for a value of fixed-size elements that arrives in pieces, so that the host need not hold a whole copy. */

@@ -2,8 +2,8 @@
 
 export * from './builder/builder.js';
 export * as linalg from './builder/linalg.js';
-export { compileProgram } from './compile.js';
-export { fallbackCount } from './fallback/executable.js';
+export { compileInSteps, compileProgram } from './compile.js';
+export { fallbackCount, PartitionedExecutable } from './fallback/executable.js';
 export { homeDevice } from './fallback/placement.js';
 export { formatProgram } from './format.js';
 export { coalesce, denseLayout, isDense } from './layout.js';
@@ -14,6 +14,7 @@ export { type Rewriter, rewrite } from './passes/rewrite.js';
 export * from './primitives.js';
 export { ConstantEvaluator } from './reference/constant-evaluator.js';
 export { referenceDevice } from './reference/device.js';
+export * from './resumable.js';
 export { Arena, type Block } from './schedule/arena.js';
-export { schedule } from './schedule/schedule.js';
+export { schedule, scheduleInSteps } from './schedule/schedule.js';
 export * from './schedule/types.js';

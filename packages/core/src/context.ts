@@ -88,6 +88,22 @@ export abstract class ImmediateExecutionContext extends AbstractContext {
 
   /** A new handle in this context with the value of `handle`, which may be on any device. */
   abstract copyHandle(handle: ImmediateExecutionTensorHandle): ImmediateExecutionTensorHandle;
+
+  /** Resolves when the next op can be dispatched without blocking. Only an async context's queue is ever full. */
+  ready(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** Settles when all ops dispatched so far have ended. It rejects with the first failure since `clearError`. */
+  wait(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** As `wait`, but blocks. */
+  waitSync(): void {}
+
+  /** Forgets the failure that `wait` reports. Handles that have failed stay so. */
+  clearError(): void {}
 }
 
 /** Builds and executes one op. Borrows the inputs; the outputs are the caller's. */

@@ -28,6 +28,7 @@ export { TapeContext, TapeOperation } from './tape/tape-context.js';
 export {
   AbstractTensorHandle,
   type FullType,
+  type HandleState,
   ImmediateExecutionTensorHandle,
   TracingTensorHandle,
 } from './tensor-handle.js';

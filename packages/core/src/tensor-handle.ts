@@ -14,6 +14,9 @@ export interface FullType {
   readonly args: readonly FullType[];
 }
 
+/** Only a handle of an async context is ever pending or failed. */
+export type HandleState = 'pending' | 'ready' | 'failed';
+
 const UNSET: FullType = Object.freeze({ typeId: 'TFT_UNSET', args: Object.freeze([]) });
 const LONGEST_DEBUG_SUMMARY = 100;
 
@@ -90,6 +93,21 @@ export abstract class ImmediateExecutionTensorHandle extends AbstractTensorHandl
 
   /** Waits for the value and copies it to the host. The result is the caller's. */
   abstract resolve(): HostTensor;
+
+  /** Never blocks. The error of a failed handle is its `status`. */
+  get state(): HandleState {
+    return 'ready';
+  }
+
+  /** Settles once `resolve` would not have to wait. It rejects with the error of a failed handle. */
+  ready(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** Waits for the value, and lends a handle for it that is not asynchronous. It throws the error of a failed handle. */
+  computed(): ImmediateExecutionTensorHandle {
+    return this;
+  }
 
   /** The object that a `resource` or `variant` tensor stands for. The handle holds a reference to it. */
   get payload(): RefCounted | undefined {

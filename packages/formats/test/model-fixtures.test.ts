@@ -8,15 +8,18 @@ const models = allFixtures().filter(({ kind }) => kind !== 'checkpoint');
 
 // Other people's models may be too large for the reference device.
 const cases = [
-  ...models.map((fixture) => ({ ...fixture, device: 'cpu' })),
-  ...models.filter(({ folder }) => folder.startsWith(MADE)).map((fixture) => ({ ...fixture, device: 'reference' })),
+  ...models.map((fixture) => ({ ...fixture, device: 'cpu', mode: 'eager' })),
+  ...models.map((fixture) => ({ ...fixture, device: 'cpu', mode: 'async' })),
+  ...models
+    .filter(({ folder }) => folder.startsWith(MADE))
+    .map((fixture) => ({ ...fixture, device: 'reference', mode: 'eager' })),
 ];
 
 test.each(cases)(
-  '$name gives TensorFlow’s answers on $device',
+  '$name gives TensorFlow’s answers on $device, in $mode mode',
   async (fixture) => {
-    const { kind, folder, path, runs, device } = fixture;
-    const context = createContext({ device });
+    const { kind, folder, path, runs, device, mode } = fixture;
+    const context = createContext({ device, mode });
     const isGraph = kind === 'graph_def';
     using model = await (isGraph ? loadGraphDef : loadSavedModel)(join(folder, path), { context });
     for (const [index, { signature, inputs, outputs }] of runs.entries()) {

@@ -1,3 +1,4 @@
+export type { QueueLimits } from '@haft/backend-tfrt';
 export type { MemoryUsage } from '@haft/compiler';
 export { type DType, type PartialShape, type Shape, type StatusCode, StatusError, type TensorSpec } from '@haft/core';
 export * from './devices/index.js';
@@ -11,6 +12,7 @@ export {
 export { memory } from './execution/memory.js';
 export type { ShapeLike, Size, TensorLike } from './execution/operands.js';
 export { keep, scope } from './execution/scope.js';
+export { withSignal } from './execution/signals.js';
 export * from './functions/activation.js';
 export * from './functions/bitwise.js';
 export * from './functions/complex.js';

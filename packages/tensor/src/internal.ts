@@ -1,10 +1,12 @@
 // For Haft's own packages. Nothing here is promised to stay.
 
+export { BackgroundCaller } from './execution/background-caller.js';
 export { callFunction } from './execution/call.js';
-export { checkContext } from './execution/contexts.js';
-export { fromHost } from './execution/host-transfer.js';
+export { checkContext, eagerContextOf } from './execution/contexts.js';
+export { fromHost, snapshotOf } from './execution/host-transfer.js';
 export { requireTensor } from './execution/operands.js';
 export { Setting } from './execution/setting.js';
+export { checkSignal } from './execution/signals.js';
 export { outsideTrace } from './execution/state.js';
 export { type RandomState, randomState, setRandomState } from './support/random-stream.js';
 export { type Traced, traceFunction } from './transforms/tracing.js';

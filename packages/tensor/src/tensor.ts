@@ -1,4 +1,5 @@
-import type { AbstractTensorHandle, DType, PartialShape, Shape } from '@haft/core';
+import { TfrtTensorHandle } from '@haft/backend-tfrt';
+import type { AbstractTensorHandle, DType, HandleState, PartialShape, Shape, StatusError } from '@haft/core';
 import {
   elementCount,
   failedPrecondition,
@@ -11,7 +12,7 @@ import {
 import { formatCustom } from './devices/format.js';
 import type { Context } from './execution/contexts.js';
 import { contextOf, liveHandle } from './execution/dispatch.js';
-import { fromHost, toHost } from './execution/host-transfer.js';
+import { fromHost, toHost, whenComputed } from './execution/host-transfer.js';
 import type { ShapeLike, TensorLike } from './execution/operands.js';
 import { currentScope } from './execution/scope.js';
 import { outsideTrace, state } from './execution/state.js';
@@ -32,11 +33,25 @@ export interface FromBytesOptions<D extends DType> {
   readonly context?: Context;
 }
 
+let peekEvenIfDisposed: (tensor: Tensor) => AbstractTensorHandle;
 let peek: (tensor: Tensor) => AbstractTensorHandle | undefined;
 
 /** A tensor's handle, or undefined once it is disposed. */
 export function handleOf(tensor: Tensor): AbstractTensorHandle | undefined {
   return peek(tensor);
+}
+
+/** As `partialShape`, but it never waits for a shape that depends on data. */
+export function knownShapeOf(tensor: Tensor): PartialShape {
+  const handle = peekEvenIfDisposed(tensor);
+  return TfrtTensorHandle.classof(handle) && handle.dtype !== 'resource' ? handle.spec.shape : tensor.partialShape;
+}
+
+/** Waits for a pending handle. */
+function failureOf(handle: AbstractTensorHandle): StatusError | undefined {
+  if (!TfrtTensorHandle.classof(handle)) return undefined;
+  handle.producer?.waitUntilEnded();
+  return handle.producer?.error;
 }
 
 /**
@@ -45,6 +60,7 @@ export function handleOf(tensor: Tensor): AbstractTensorHandle | undefined {
  */
 export class Tensor<D extends DType = DType> implements Disposable {
   static {
+    peekEvenIfDisposed = (tensor) => tensor.#handle;
     peek = (tensor) => (tensor.#isDisposed ? undefined : tensor.#handle);
   }
 
@@ -130,9 +146,20 @@ export class Tensor<D extends DType = DType> implements Disposable {
     this.dispose();
   }
 
-  /** A copy of the elements, flat. */
-  async data(): Promise<DataOf<D>> {
-    return toData(toHost(this, 'data')) as DataOf<D>;
+  /** Only a tensor of an async context is ever pending or failed. */
+  get status(): HandleState {
+    const handle = liveHandle(this, 'status');
+    return hasValue(handle) ? handle.state : 'ready';
+  }
+
+  /** Waits until the value has been computed, without copying it. It rejects if that has failed. */
+  ready(): Promise<void> {
+    return whenComputed(this, 'ready', () => {});
+  }
+
+  /** A copy of the elements, flat. It waits for them without blocking. */
+  data(): Promise<DataOf<D>> {
+    return whenComputed(this, 'data', (handle) => toData(handle.resolve()) as DataOf<D>);
   }
 
   dataSync(): DataOf<D> {
@@ -140,8 +167,8 @@ export class Tensor<D extends DType = DType> implements Disposable {
   }
 
   /** The elements as nested arrays. A scalar gives a bare value. */
-  async toArray(): Promise<Nested<ScalarOf<D>>> {
-    return toNested(toHost(this, 'toArray')) as Nested<ScalarOf<D>>;
+  toArray(): Promise<Nested<ScalarOf<D>>> {
+    return whenComputed(this, 'toArray', (handle) => toNested(handle.resolve()) as Nested<ScalarOf<D>>);
   }
 
   /** The only element. */
@@ -156,13 +183,15 @@ export class Tensor<D extends DType = DType> implements Disposable {
   }
 
   /** A copy of the elements as they are stored, little-endian. */
-  async bytes(): Promise<BytesOf<D>> {
-    return toBytes(toHost(this, 'bytes')) as BytesOf<D>;
+  bytes(): Promise<BytesOf<D>> {
+    return whenComputed(this, 'bytes', (handle) => toBytes(handle.resolve()) as BytesOf<D>);
   }
 
   toString(): string {
     const kind = this.constructor.name;
-    const type = formatType({ dtype: this.dtype, shape: this.partialShape });
+    const failure = this.#isDisposed ? undefined : failureOf(this.#handle);
+    if (failure !== undefined) return `${kind} ${this.dtype} (failed: ${failure.message.split('\n')[0]})`;
+    const type = formatType({ dtype: this.dtype, shape: knownShapeOf(this) });
     if (this.#isDisposed) return `${kind} ${type} (disposed)`;
     if (!hasValue(this.#handle)) return `${kind} ${type} (traced)`;
     if (this.#handle.kind === 'kCustomDevice') return `${kind} ${formatCustom(this)}`;

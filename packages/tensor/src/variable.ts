@@ -1,7 +1,7 @@
 import { CustomDeviceTensorHandle } from '@haft/backend-custom-device';
 import { copyToContext } from '@haft/backend-custom-device/internal';
 import type { AbstractTensorHandle, DType, ImmediateExecutionTensorHandle, PartialShape } from '@haft/core';
-import { executeOp, requireValue, type VariableResource } from '@haft/core/internal';
+import { afterQueuedUses, executeOp, requireValue, type VariableResource } from '@haft/core/internal';
 import type { Context } from './execution/contexts.js';
 import { apply, contextOf, dispatch, liveHandle, withHandles } from './execution/dispatch.js';
 import { integers, operand, type TensorLike } from './execution/operands.js';
@@ -116,12 +116,12 @@ export class Variable<D extends DType = DType> extends Tensor<D> {
     return this.#scatter('ResourceScatterNdSub', indices, updates);
   }
 
-  /** Frees the value now, even if a jitted function has captured the variable. */
+  /** Frees the value, even if a jitted function has captured the variable. Work that is already queued still gets it. */
   override dispose(): void {
     const handle = handleOf(this);
     if (handle !== undefined) {
       if (CustomDeviceTensorHandle.classof(handle)) handle.context.destroyResource(handle);
-      this.#resource.assign(undefined);
+      afterQueuedUses(this.#resource, () => this.#resource.assign(undefined));
     }
     super.dispose();
   }

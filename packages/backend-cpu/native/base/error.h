@@ -24,6 +24,11 @@ class OutOfMemory : public Error {
   explicit OutOfMemory(const std::string& message) : Error("RESOURCE_EXHAUSTED", message) {}
 };
 
+class Cancelled : public Error {
+ public:
+  Cancelled() : Error("CANCELLED", "the run was cancelled.") {}
+};
+
 // A `check` primitive found a failure. The caller holds its code and message, under the number `check`.
 struct CheckFailure {
   int64_t check;

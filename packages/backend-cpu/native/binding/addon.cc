@@ -8,11 +8,13 @@
 #include <unordered_set>
 #include <vector>
 
+#include "binding/doorbell.h"
 #include "binding/handle_table.h"
 #include "kernels/onednn.h"
 #include "runtime/compute_thread.h"
 #include "runtime/decode.h"
 #include "runtime/executable.h"
+#include "runtime/job.h"
 #include "simd/target.h"
 
 namespace haft {
@@ -20,7 +22,7 @@ namespace {
 
 // The state of one Node environment: the main thread's, or a worker's.
 struct Environment {
-  explicit Environment(napi_env env) : buffers(env), executables(env) {}
+  explicit Environment(napi_env env) : buffers(env), executables(env), jobs(env) {}
 
   // Repeats `work` once if it runs out of memory that dropped handles were holding.
   template <class Work>
@@ -35,8 +37,16 @@ struct Environment {
     }
   }
 
+  // No kernel may be running when the process exits, as the libraries' static objects are destroyed then.
+  void StopJobs() const {
+    jobs.ForEach([](const std::shared_ptr<Job>& job) { job->Cancel(); });
+    jobs.ForEach([](const std::shared_ptr<Job>& job) { job->Wait(); });
+  }
+
   HandleTable<Storage> buffers;
   HandleTable<std::shared_ptr<const Executable>> executables;
+  HandleTable<std::shared_ptr<Job>> jobs;
+  const std::shared_ptr<Doorbell> doorbell = std::make_shared<Doorbell>();
   // Reused by every run.
   std::vector<const Storage*> inputs;
   std::vector<Storage> results;
@@ -147,31 +157,84 @@ Napi::Value Dispose(Environment& environment, const Napi::CallbackInfo& info) {
   return {};
 }
 
-void RunCommand(Environment& environment, Elements<int32_t> command, const Napi::CallbackInfo& info) {
+Napi::Value IsBrief(Environment& environment, const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), environment.executables.Get(IdOf(info[0]))->is_brief());
+}
+
+// Calls `start` with a command's executable, inputs and room for results, and writes the results' ids into the command.
+template <class Start>
+void Obey(Environment& environment, const Napi::Value& array, Start start) {
+  const auto command = ElementsOf<int32_t>(array, napi_int32_array);
   Require(command.count > 0, "an executable to run");
-  const Executable& executable = *environment.executables.Get(command.data[0]);
-  const size_t input_count = executable.input_count();
-  const size_t result_count = executable.result_count();
-  Require(command.count > input_count && command.count > result_count, "room for every input and result");
-  int32_t* ids = command.data + 1;
-
-  double* kernel_nanos = nullptr;
-  if (info.Length() > 1) {
-    const auto times = ElementsOf<double>(info[1], napi_float64_array);
-    Require(times.count == executable.kernel_count(), "room for each kernel's time");
-    kernel_nanos = times.data;
-  }
-
-  environment.inputs.resize(input_count);
-  environment.results.resize(result_count);
-  for (size_t i = 0; i < input_count; i++) environment.inputs[i] = &environment.buffers.Get(ids[i]);
-  executable.Run(environment.inputs.data(), environment.results.data(), kernel_nanos);
-  for (size_t i = 0; i < result_count; i++) ids[i] = environment.buffers.Add(std::move(environment.results[i]));
+  environment.Reclaiming([&] {
+    const std::shared_ptr<const Executable>& executable = environment.executables.Get(command.data[0]);
+    const size_t input_count = executable->input_count();
+    const size_t result_count = executable->result_count();
+    Require(command.count > input_count && command.count > result_count, "room for every input and result");
+    int32_t* ids = command.data + 1;
+    environment.inputs.resize(input_count);
+    environment.results.resize(result_count);
+    for (size_t i = 0; i < input_count; i++) environment.inputs[i] = &environment.buffers.Get(ids[i]);
+    start(executable, environment.inputs.data(), environment.results.data());
+    for (size_t i = 0; i < result_count; i++) ids[i] = environment.buffers.Add(std::move(environment.results[i]));
+  });
 }
 
 Napi::Value Run(Environment& environment, const Napi::CallbackInfo& info) {
-  const auto command = ElementsOf<int32_t>(info[0], napi_int32_array);
-  environment.Reclaiming([&] { RunCommand(environment, command, info); });
+  Obey(environment, info[0], [&](const auto& executable, const Storage* const* inputs, Storage* results) {
+    if (info.Length() == 1) return executable->Run(inputs, results);
+    const auto times = ElementsOf<double>(info[1], napi_float64_array);
+    Require(times.count == executable->kernel_count(), "room for each kernel's time");
+    executable->Run(inputs, results, times.data);
+  });
+  return {};
+}
+
+Napi::Value Listen(Environment& environment, const Napi::CallbackInfo& info) {
+  Require(info[0].IsFunction(), "a function as a listener");
+  environment.doorbell->Install(info[0].As<Napi::Function>());
+  // Hooks run last to first, so this one runs before Node destroys what the doorbell rings.
+  info.Env().AddCleanupHook([doorbell = environment.doorbell] { doorbell->Disconnect(); });
+  return {};
+}
+
+Napi::Value KeepAlive(Environment& environment, const Napi::CallbackInfo& info) {
+  environment.doorbell->Expect(info.Env(), info[0].ToBoolean());
+  return {};
+}
+
+Napi::Value Enqueue(Environment& environment, const Napi::CallbackInfo& info) {
+  const auto earlier = ElementsOf<int32_t>(info[1], napi_int32_array);
+  std::vector<std::shared_ptr<const Job>> after(earlier.count);
+  for (size_t i = 0; i < earlier.count; i++) after[i] = environment.jobs.Get(earlier.data[i]);
+  const auto ring = [doorbell = environment.doorbell] { doorbell->Ring(); };
+  int32_t id = 0;
+  Obey(environment, info[0], [&](const auto& executable, const Storage* const* inputs, Storage* results) {
+    id = environment.jobs.Add(Job::Submit({executable, inputs, after, ring}, results));
+  });
+  return Napi::Number::New(info.Env(), id);
+}
+
+Napi::Value HasEnded(Environment& environment, const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), environment.jobs.Get(IdOf(info[0]))->HasEnded());
+}
+
+Napi::Value Finish(Environment& environment, const Napi::CallbackInfo& info) {
+  const int32_t id = IdOf(info[0]);
+  const std::shared_ptr<Job> job = environment.jobs.Get(id);
+  job->Wait();
+  environment.jobs.Remove(id);
+  if (job->failure()) std::rethrow_exception(job->failure());
+  return {};
+}
+
+Napi::Value Cancel(Environment& environment, const Napi::CallbackInfo& info) {
+  environment.jobs.Get(IdOf(info[0]))->Cancel();
+  return {};
+}
+
+Napi::Value StopJobs(Environment& environment, const Napi::CallbackInfo& /*info*/) {
+  environment.StopJobs();
   return {};
 }
 
@@ -243,7 +306,10 @@ Napi::Array ToArray(Napi::Env env, const Names& names) {
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
   simd::LimitTargets();
   auto* environment = new Environment(env);
-  env.AddCleanupHook([environment] { delete environment; });
+  env.AddCleanupHook([environment] {
+    environment->StopJobs();
+    delete environment;
+  });
   exports.Set("dtypes", ToArray(env, kDTypeNames));
   exports.Set("primitives", ToArray(env, kPrimitiveNames));
   Export<Upload>(exports, "upload", environment);
@@ -256,6 +322,14 @@ Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
   Export<Compile>(exports, "compile", environment);
   Export<Dispose>(exports, "dispose", environment);
   Export<Run>(exports, "run", environment);
+  Export<IsBrief>(exports, "isBrief", environment);
+  Export<Listen>(exports, "listen", environment);
+  Export<KeepAlive>(exports, "keepAlive", environment);
+  Export<Enqueue>(exports, "enqueue", environment);
+  Export<HasEnded>(exports, "hasEnded", environment);
+  Export<Finish>(exports, "finish", environment);
+  Export<Cancel>(exports, "cancel", environment);
+  Export<StopJobs>(exports, "stopJobs", environment);
   Export<Memory>(exports, "memory", environment);
   Export<Describe>(exports, "describe", environment);
   return exports;

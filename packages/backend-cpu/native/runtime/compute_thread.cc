@@ -31,19 +31,23 @@ class ComputeThread {
     return *instance;
   }
 
-  void Run(FunctionRef<> work) {
-    Job job{work, nullptr, false};
+  void Submit(std::function<void()> work) {
     std::unique_lock lock(mutex_);
-    queue_.push_back(&job);
+    queue_.push_back(std::move(work));
     lock.unlock();
     submitted_.notify_one();
-    lock.lock();
-    finished_.wait(lock, [&] { return job.is_done; });
-    if (job.failure) std::rethrow_exception(job.failure);
+  }
+
+  void Run(FunctionRef<> work) {
+    Call call{work, nullptr, false};
+    Submit([this, &call] { Answer(call); });
+    std::unique_lock lock(mutex_);
+    answered_.wait(lock, [&] { return call.is_done; });
+    if (call.failure) std::rethrow_exception(call.failure);
   }
 
  private:
-  struct Job {
+  struct Call {
     FunctionRef<> work;
     std::exception_ptr failure;
     bool is_done;
@@ -58,36 +62,33 @@ class ComputeThread {
     const platform::FlushDenormals flush;
     omp_set_dynamic(0);
     omp_set_num_threads(TeamSize());
-    while (true) {
-      Job& job = NextJob();
-      try {
-        job.work();
-      } catch (...) {
-        job.failure = std::current_exception();
-      }
-      Finish(job);
-    }
+    while (true) NextWork()();
   }
 
-  Job& NextJob() {
+  std::function<void()> NextWork() {
     std::unique_lock lock(mutex_);
     submitted_.wait(lock, [&] { return !queue_.empty(); });
-    Job* job = queue_.front();
+    std::function<void()> work = std::move(queue_.front());
     queue_.pop_front();
-    return *job;
+    return work;
   }
 
-  void Finish(Job& job) {
+  void Answer(Call& call) {
+    try {
+      call.work();
+    } catch (...) {
+      call.failure = std::current_exception();
+    }
     std::unique_lock lock(mutex_);
-    job.is_done = true;
+    call.is_done = true;
     lock.unlock();
-    finished_.notify_all();
+    answered_.notify_all();
   }
 
   std::mutex mutex_;
   std::condition_variable submitted_;
-  std::condition_variable finished_;
-  std::deque<Job*> queue_;
+  std::condition_variable answered_;
+  std::deque<std::function<void()>> queue_;
 };
 
 }  // namespace
@@ -95,6 +96,10 @@ class ComputeThread {
 int TeamSize() {
   static const int size = ChooseTeamSize();
   return size;
+}
+
+void SubmitToComputeThread(std::function<void()> work) {
+  ComputeThread::Instance().Submit(std::move(work));
 }
 
 void RunOnComputeThread(FunctionRef<> work) {

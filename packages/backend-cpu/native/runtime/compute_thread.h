@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <functional>
+
 #include "base/function_ref.h"
 
 namespace haft {
@@ -10,8 +12,10 @@ namespace haft {
 // The size of the team: HAFT_NUM_THREADS, or else the cores that this process may use.
 int TeamSize();
 
-// Runs `work` on the compute thread, with denormals flushed, after the work that other callers gave it earlier.
-// Sleeps until it is done, and throws what it throws.
+// Has the compute thread run `work`, with denormals flushed, after all that it was given earlier. It must not throw.
+void SubmitToComputeThread(std::function<void()> work);
+
+// The same, but sleeps until `work` is done, and throws what it throws.
 void RunOnComputeThread(FunctionRef<> work);
 
 }  // namespace haft

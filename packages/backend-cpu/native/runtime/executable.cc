@@ -12,6 +12,9 @@ namespace {
 
 // Waking the compute thread and its team, and being woken in turn, is repaid from about this much parallel work.
 constexpr double kHandOffNanos = 120000;
+constexpr double kBriefNanos = 50000;
+// A cautious rate for a kernel that gives no estimate because it cannot be spread over threads.
+constexpr double kSerialNanosPerByte = 5;
 constexpr int64_t kBytesPerKernel = 2 * kKiB;
 
 // What an executing thread keeps between runs, so that a run allocates only its outputs.
@@ -40,6 +43,13 @@ class OutputScope {
   std::vector<Storage>& outputs_;
 };
 
+double ExpectedNanos(const KernelSpec& spec, const Needs& needs) {
+  if (needs.nanos > 0) return needs.nanos;
+  double nanos = Nanos(spec.result.slot.bytes, kSerialNanosPerByte);
+  for (const Tensor& operand : spec.operands) nanos += Nanos(operand.slot.bytes, kSerialNanosPerByte);
+  return nanos;
+}
+
 }  // namespace
 
 Executable::Executable(Plan plan, std::vector<Storage> constants)
@@ -53,15 +63,18 @@ Executable::Executable(Plan plan, std::vector<Storage> constants)
   }
 
   double parallel_nanos = 0;
+  double total_nanos = 0;
   for (const KernelSpec& spec : plan.kernels) {
     kernels_.push_back(MakeKernel(spec));
     const Needs& needs = kernels_.back()->needs();
     workspace_bytes_ = std::max(workspace_bytes_, RoundUp(needs.workspace_bytes, kAlignment));
     scratch_bytes_ = std::max(scratch_bytes_, RoundUp(needs.scratch_bytes, kAlignment));
     if (needs.nanos >= kParallelNanos) parallel_nanos += needs.nanos;
+    total_nanos += ExpectedNanos(spec, needs);
     uses_compute_thread_ = uses_compute_thread_ || needs.calls_onednn;
   }
   if (TeamSize() > 1 && parallel_nanos >= kHandOffNanos) uses_compute_thread_ = true;
+  is_brief_ = !uses_compute_thread_ && total_nanos < kBriefNanos;
   CheckedProduct(scratch_bytes_, TeamSize());
 }
 
@@ -73,15 +86,16 @@ int64_t Executable::Footprint() const {
 }
 
 void Executable::Run(const Storage* const* inputs, Storage* results, double* kernel_nanos) const {
-  for (size_t i = 0; i < input_count(); i++) {
-    Require(inputs[i]->bytes() == memory_.input_bytes[i], "inputs of the sizes that it compiled for");
-  }
+  std::vector<Storage>& outputs = ThisThreadMemory().outputs;
+  const OutputScope scope(outputs);
+  ClaimOutputs(inputs, outputs);
   if (uses_compute_thread_) {
-    RunOnComputeThread([&] { RunHere(inputs, results, kernel_nanos, TeamSize()); });
+    RunOnComputeThread([&] { Compute(inputs, outputs, TeamSize(), {kernel_nanos}); });
   } else {
     const platform::FlushDenormals flush;
-    RunHere(inputs, results, kernel_nanos, 1);
+    Compute(inputs, outputs, 1, {kernel_nanos});
   }
+  TakeResults(inputs, outputs, results);
 }
 
 // One reference may be passed as two inputs, and the kernels expect the other to stay as it is.
@@ -89,14 +103,24 @@ bool Executable::CanDonate(const Storage* const* inputs, size_t donor) const {
   return inputs[donor]->IsSoleReference() && std::count(inputs, inputs + input_count(), inputs[donor]) == 1;
 }
 
-void Executable::RunHere(const Storage* const* inputs, Storage* results, double* kernel_nanos, int threads) const {
-  auto& [arena, bases, outputs] = ThisThreadMemory();
-  const OutputScope scope(outputs);
-
+bool Executable::ClaimOutputs(const Storage* const* inputs, std::vector<Storage>& outputs) const {
+  for (size_t i = 0; i < input_count(); i++) {
+    Require(inputs[i]->bytes() == memory_.input_bytes[i], "inputs of the sizes that it compiled for");
+  }
+  bool takes_an_input = false;
   for (const MemoryPlan::Output& output : memory_.outputs) {
     const bool is_donated = output.donor && CanDonate(inputs, *output.donor);
     outputs.push_back(is_donated ? *inputs[*output.donor] : Storage::Allocate(output.bytes));
+    takes_an_input = takes_an_input || is_donated;
   }
+  return takes_an_input;
+}
+
+void Executable::Compute(const Storage* const* inputs, const std::vector<Storage>& outputs, int threads,
+                         const Oversight& oversight) const {
+  ThreadMemory& memory = ThisThreadMemory();
+  Storage& arena = memory.arena;
+  std::vector<std::byte*>& bases = memory.bases;
   const int64_t arena_bytes = memory_.arena_bytes + workspace_bytes_ + threads * scratch_bytes_;
   if (!arena || arena.bytes() < arena_bytes) {
     arena = Storage();
@@ -111,8 +135,10 @@ void Executable::RunHere(const Storage* const* inputs, Storage* results, double*
   for (const Storage& constant : constants_) *base++ = constant.data();
 
   std::byte* workspace = arena.data() + memory_.arena_bytes;
-  RunKernels({bases.data(), workspace, workspace + workspace_bytes_, scratch_bytes_, threads}, kernel_nanos);
+  RunKernels({bases.data(), workspace, workspace + workspace_bytes_, scratch_bytes_, threads}, oversight);
+}
 
+void Executable::TakeResults(const Storage* const* inputs, std::vector<Storage>& outputs, Storage* results) const {
   for (size_t i = 0; i < result_count(); i++) results[i] = TakeResult(i, inputs, outputs);
 }
 
@@ -126,8 +152,8 @@ Storage Executable::TakeResult(size_t index, const Storage* const* inputs, std::
 }
 
 // The team stands by for each stretch of kernels between those of oneDNN, which calls it together itself.
-void Executable::RunKernels(const Frame& frame, double* kernel_nanos) const {
-  if (frame.threads == 1) return RunStretch(frame, 0, kernels_.size(), kernel_nanos);
+void Executable::RunKernels(const Frame& frame, const Oversight& oversight) const {
+  if (frame.threads == 1) return RunStretch(frame, 0, kernels_.size(), oversight);
   for (size_t begin = 0, end = 0; begin < kernels_.size(); begin = end) {
     bool is_parallel = false;
     for (; end < kernels_.size() && !kernels_[end]->needs().calls_onednn; end++) {
@@ -135,23 +161,24 @@ void Executable::RunKernels(const Frame& frame, double* kernel_nanos) const {
     }
     end = std::max(end, begin + 1);
     if (is_parallel) {
-      Team::Convene(frame, [&](const Frame& with_team) { RunStretch(with_team, begin, end, kernel_nanos); });
+      Team::Convene(frame, [&](const Frame& with_team) { RunStretch(with_team, begin, end, oversight); });
     } else {
-      RunStretch(frame, begin, end, kernel_nanos);
+      RunStretch(frame, begin, end, oversight);
     }
   }
 }
 
-void Executable::RunStretch(const Frame& frame, size_t begin, size_t end, double* kernel_nanos) const {
+void Executable::RunStretch(const Frame& frame, size_t begin, size_t end, const Oversight& oversight) const {
   using Clock = std::chrono::steady_clock;
   for (size_t i = begin; i < end; i++) {
-    if (kernel_nanos == nullptr) {
+    if (oversight.kernel_nanos == nullptr) {
       kernels_[i]->Run(frame);
-      continue;
+    } else {
+      const Clock::time_point start = Clock::now();
+      kernels_[i]->Run(frame);
+      oversight.kernel_nanos[i] = std::chrono::duration<double, std::nano>(Clock::now() - start).count();
     }
-    const Clock::time_point start = Clock::now();
-    kernels_[i]->Run(frame);
-    kernel_nanos[i] = std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+    if (oversight.stop != nullptr && *oversight.stop) throw Cancelled();
   }
 }
 

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -11,6 +12,14 @@
 
 namespace haft {
 
+// What the caller of a run wants besides its results.
+struct Oversight {
+  // Receives the time that each kernel took.
+  double* kernel_nanos = nullptr;
+  // Once this is set, the run throws Cancelled after its current kernel.
+  const std::atomic<bool>* stop = nullptr;
+};
+
 class Executable {
  public:
   Executable(Plan plan, std::vector<Storage> constants);
@@ -19,6 +28,9 @@ class Executable {
   size_t result_count() const { return memory_.results.size(); }
   size_t kernel_count() const { return kernels_.size(); }
 
+  // Whether a run is over sooner than it could be handed to the compute thread.
+  bool is_brief() const { return is_brief_; }
+
   // Roughly the memory that it keeps alive.
   int64_t Footprint() const;
 
@@ -26,12 +38,17 @@ class Executable {
   // starts. If `kernel_nanos` is given, it receives the time that each kernel took.
   void Run(const Storage* const* inputs, Storage* results, double* kernel_nanos = nullptr) const;
 
+  // The three parts of `Run`, for a run that is queued. The first says whether it took an input's storage for an output.
+  bool ClaimOutputs(const Storage* const* inputs, std::vector<Storage>& outputs) const;
+  void Compute(const Storage* const* inputs, const std::vector<Storage>& outputs, int threads,
+               const Oversight& oversight) const;
+  void TakeResults(const Storage* const* inputs, std::vector<Storage>& outputs, Storage* results) const;
+
  private:
-  void RunHere(const Storage* const* inputs, Storage* results, double* kernel_nanos, int threads) const;
   bool CanDonate(const Storage* const* inputs, size_t donor) const;
   Storage TakeResult(size_t index, const Storage* const* inputs, std::vector<Storage>& outputs) const;
-  void RunKernels(const Frame& frame, double* kernel_nanos) const;
-  void RunStretch(const Frame& frame, size_t begin, size_t end, double* kernel_nanos) const;
+  void RunKernels(const Frame& frame, const Oversight& oversight) const;
+  void RunStretch(const Frame& frame, size_t begin, size_t end, const Oversight& oversight) const;
 
   MemoryPlan memory_;
   std::vector<Storage> constants_;
@@ -41,6 +58,7 @@ class Executable {
   int64_t workspace_bytes_ = 0;
   int64_t scratch_bytes_ = 0;
   bool uses_compute_thread_ = false;
+  bool is_brief_ = false;
 };
 
 }  // namespace haft

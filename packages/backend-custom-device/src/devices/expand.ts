@@ -50,7 +50,7 @@ export function expand(op: BoundOp, inputs: readonly Handle[], expansion: Expans
   while (!state.done) {
     let value: HostTensor;
     try {
-      value = expansion.read(state.value);
+      value = expansion.read(state.value as Handle);
     } catch (error) {
       // The op lets go of what it holds as the error passes through it.
       state = steps.throw(error);

@@ -4,8 +4,9 @@ import { markBlamed, type Steps } from '@haft/ops/internal';
 import type { RecordedFunction } from '../recorded-function.js';
 import { type FlatFunction, flatten } from './flatten.js';
 import { isHostOp, runHostOp } from './host-op.js';
+import type { Plan } from './plan.js';
 import type { Runtime, RuntimeHandle } from './runtime.js';
-import { type Plan, Segment } from './segment.js';
+import { Segment } from './segment.js';
 
 /** The steps from `start` up to `end`: one host op, or a segment. */
 interface Stage {
@@ -41,8 +42,11 @@ export class FunctionRunner {
     }
   }
 
-  /** Borrows the arguments; the results are the caller's, and one handle may be among them several times. */
-  *run(args: readonly RuntimeHandle[]): Steps<RuntimeHandle[]> {
+  /**
+   * Borrows the arguments; the results are the caller's, and one handle may be among them several times. `isOutermost`
+   * says that the caller is the driver.
+   */
+  *run(args: readonly RuntimeHandle[], isOutermost: boolean): Steps<RuntimeHandle[]> {
     const { steps, results } = this.#flat;
     const frame: Frame = args.map((arg) => arg.ref());
     try {
@@ -50,7 +54,7 @@ export class FunctionRunner {
         const stage = this.#stages.get(position) as Stage;
         const inputs = stage.inputs.map((slot) => this.#valueIn(frame, slot));
         const outputs = stage.segment
-          ? this.#runSegment(stage, stage.segment, inputs)
+          ? yield* this.#runSegment(stage, stage.segment, inputs, isOutermost && stage.end === steps.length)
           : yield* runHostOp(this.#runtime, steps[position].op, inputs);
         if (outputs === undefined) continue;
         for (const [index, slot] of stage.outputs.entries()) frame[slot] = outputs[index];
@@ -72,9 +76,16 @@ export class FunctionRunner {
   }
 
   /** Returns undefined if the stage had to be cut in two instead. */
-  #runSegment(stage: Stage, segment: Segment, inputs: readonly RuntimeHandle[]): RuntimeHandle[] | undefined {
-    const plan = segment.planFor(inputs);
-    if (typeof plan !== 'number') return this.#runPlan(plan, inputs);
+  *#runSegment(
+    stage: Stage,
+    segment: Segment,
+    inputs: readonly RuntimeHandle[],
+    isLast: boolean,
+  ): Steps<RuntimeHandle[] | undefined> {
+    const plan = yield* segment.planFor(inputs);
+    if (typeof plan !== 'number') return yield* plan.steps(inputs, (error) => this.#explain(error, plan), isLast);
+    // Another run may have cut it while this one was paused.
+    if (this.#stages.get(stage.start) !== stage) return undefined;
     segment.dispose();
     this.#addStage(stage.start, stage.start + plan);
     this.#addStage(stage.start + plan, stage.end);
@@ -82,17 +93,11 @@ export class FunctionRunner {
   }
 
   /** A failed check names its op already. Running out of memory is pinned on the largest result. */
-  #runPlan(plan: Plan, inputs: readonly RuntimeHandle[]): RuntimeHandle[] {
-    try {
-      return plan.run(inputs);
-    } catch (error) {
-      if (!(error instanceof StatusError)) throw error;
-      const culprit = error.code === 'RESOURCE_EXHAUSTED' ? plan.largest : undefined;
-      const message = culprit
-        ? `${culprit.op}: ${error.message}\n  result: ${formatType(culprit.type)}`
-        : error.message;
-      throw markBlamed(new StatusError(error.code, `${message}\n  in the function ${this.#name}`));
-    }
+  #explain(error: unknown, plan: Plan): unknown {
+    if (!(error instanceof StatusError)) return error;
+    const culprit = error.code === 'RESOURCE_EXHAUSTED' ? plan.largest : undefined;
+    const message = culprit ? `${culprit.op}: ${error.message}\n  result: ${formatType(culprit.type)}` : error.message;
+    return markBlamed(new StatusError(error.code, `${message}\n  in the function ${this.#name}`));
   }
 
   #addStage(start: number, end: number): void {

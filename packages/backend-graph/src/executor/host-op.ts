@@ -1,3 +1,4 @@
+import { Barrier, FULL_BARRIER, Launch } from '@haft/compiler/internal';
 import { type HostTensor, type ImmediateExecutionTensorHandle, StatusError } from '@haft/core';
 import { unrefAll } from '@haft/core/internal';
 import { type BoundOp, blameOp, byName, inferOutputs, type Steps } from '@haft/ops/internal';
@@ -26,6 +27,7 @@ function* computeOnValues(runtime: Runtime, op: BoundOp, inputs: readonly Runtim
 
 /** Borrows the inputs; the outputs are the caller's. */
 export function* runHostOp(runtime: Runtime, op: BoundOp, inputs: readonly RuntimeHandle[]): Steps<RuntimeHandle[]> {
+  yield FULL_BARRIER;
   const described = inputs.map((input) => {
     const { dtype, shape, content } = input;
     return { dtype, shape, content, requiredValue: (): HostTensor => input.hostValue() };
@@ -42,18 +44,20 @@ export function* runHostOp(runtime: Runtime, op: BoundOp, inputs: readonly Runti
   }
 }
 
-/** Runs steps to their end on this thread, waiting for each value that they ask for. */
+/** Runs steps to their end on this thread. Their inputs have all been computed. */
 export function runBlocking<Result>(steps: Steps<Result>): Result {
   let state = steps.next();
   while (!state.done) {
-    let value: HostTensor;
+    const request = state.value;
+    let value: HostTensor | undefined;
     try {
-      value = (state.value as RuntimeHandle).hostValue();
+      if (request instanceof Launch) request.runNow();
+      else if (!(request instanceof Barrier)) value = (request as RuntimeHandle | undefined)?.hostValue();
     } catch (error) {
       state = steps.throw(error);
       continue;
     }
-    state = steps.next(value);
+    state = steps.next(value as HostTensor);
   }
   return state.value;
 }

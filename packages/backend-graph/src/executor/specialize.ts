@@ -1,6 +1,7 @@
 // Lowers a run of steps to one Program, for the types and the few values of its inputs.
 
 import type { Donation, Node, Program } from '@haft/compiler';
+import type { Pausable } from '@haft/compiler/internal';
 import type { DType, HostTensor, TensorSpec, TensorType } from '@haft/core';
 import {
   areCompatible,
@@ -53,6 +54,7 @@ interface VariableState {
 
 /** Compiling for a handful of integers is cheaper than ending a segment to compute something from them. */
 const MOST_INDIRECT_ELEMENTS = 8;
+const STEPS_BETWEEN_PAUSES = 8;
 
 export function checkFitsVariable(variable: VariableResource, value: TensorSpec): void {
   if (value.dtype === variable.spec.dtype && areCompatible(value.shape, variable.spec.shape)) return;
@@ -184,11 +186,11 @@ class SegmentLowering extends Lowering {
 }
 
 /** Inputs at the positions in `keyed` become constants. */
-export function specialize(
+export function* specialize(
   body: SegmentBody,
   handles: readonly RuntimeHandle[],
   keyed: readonly number[],
-): Specialized | Obstacle {
+): Pausable<Specialized | Obstacle> {
   const p = new SegmentLowering(handles, body.prefersValues);
   const nodes = new Map<number, Node>();
   for (const [source, slot] of body.inputs.entries()) {
@@ -201,6 +203,7 @@ export function specialize(
   };
   let largest: Specialized['largest'];
   for (const [position, step] of body.steps.entries()) {
+    if ((position + 1) % STEPS_BETWEEN_PAUSES === 0) yield;
     try {
       const results = p.lowerOp(step.op, step.inputs.map(nodeOf));
       for (const [index, result] of results.entries()) {

@@ -4,6 +4,7 @@ import { invalidArgument } from '@haft/core/internal';
 import type { Device, DeviceBuffer, Executable } from '../device.js';
 import { append, lookUp } from '../lookup.js';
 import type { Node, Program } from '../program.js';
+import { Launch } from '../resumable.js';
 import { type Part, partition } from './partition.js';
 import { homeDevice } from './placement.js';
 
@@ -61,6 +62,19 @@ export class PartitionedExecutable implements Executable {
   }
 
   run(inputs: readonly DeviceBuffer[]): DeviceBuffer[] {
+    const steps = this.runInSteps(inputs, (error) => error);
+    for (let state = steps.next(); ; state = steps.next()) {
+      if (state.done) return state.value;
+      try {
+        state.value.runNow();
+      } catch (error) {
+        steps.throw(error);
+      }
+    }
+  }
+
+  /** As `run`, but leaves it to the driver to run each part. */
+  *runInSteps(inputs: readonly DeviceBuffer[], explain: Launch['explain']): Generator<Launch, DeviceBuffer[], unknown> {
     const program = this.#program;
     if (inputs.length !== program.inputs.length) {
       throw invalidArgument(`The program takes ${program.inputs.length} inputs, not ${inputs.length}.`);
@@ -72,8 +86,10 @@ export class PartitionedExecutable implements Executable {
       }
       for (const { part, executable } of this.#stages) {
         fallbacks += part.fallbacks;
-        const results = executable.run(part.imports.map((value) => copies.borrow(value, part.device)));
-        for (const [index, value] of part.exports.entries()) copies.adopt(value, part.device, results[index]);
+        const imports = part.imports.map((value) => copies.borrow(value, part.device));
+        const launch = new Launch(executable, imports, explain);
+        yield launch;
+        for (const [index, value] of part.exports.entries()) copies.adopt(value, part.device, launch.outputs[index]);
         for (const value of part.lastUses) copies.release(value);
       }
       // Copying may fail, so all of it is done before the first reference is handed out.

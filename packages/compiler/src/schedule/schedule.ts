@@ -2,6 +2,7 @@ import type { HostTensor } from '@haft/core';
 import { byteLength, internalError } from '@haft/core/internal';
 import { storageOf } from '../nodes.js';
 import type { Node, Program } from '../program.js';
+import { type Pausable, withoutPauses } from '../resumable.js';
 import { offeredDonors, orderForDonations } from './donate.js';
 import { fuse } from './fuse.js';
 import { planMemory } from './plan-memory.js';
@@ -55,11 +56,19 @@ function kernelOf({ primitive: node, group }: Task, slotOf: (value: Node) => Slo
 
 /** Fuses a program that has no strings, orders it for updates in place, and plans its memory. */
 export function schedule(program: Program): Schedule {
+  return withoutPauses(scheduleInSteps(program));
+}
+
+export function* scheduleInSteps(program: Program): Pausable<Schedule> {
   const offered = offeredDonors(program);
-  const { order, donors } = orderForDonations(fuse(program, offered), offered);
+  const tasks = fuse(program, offered);
+  yield;
+  const { order, donors } = orderForDonations(tasks, offered);
+  yield;
   const returned = program.outputs.map(storageOf);
   const outputs = new Set(returned);
   const plan = planMemory(order, outputs);
+  yield;
   const references = new References(donors);
   const results = returned.map((value) => references.to(value));
 

@@ -11,7 +11,7 @@ import { StatusError } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
 import type { Tensor } from '@haft/tensor';
 import { attempt } from '../io/errors.js';
-import { type Named, type Snapshot, withSnapshot } from '../io/named-tensors.js';
+import { allComputed, type Named, type Snapshot, withSnapshot } from '../io/named-tensors.js';
 import { listFolder, readBytes, toPath } from '../io/read.js';
 import { syncFolder, temporaryPath, writeAtomically, writeNew } from '../io/write.js';
 import { parseProto, printProto } from '../proto/index.js';
@@ -113,7 +113,9 @@ export async function saveCheckpoint(prefix: string | URL, tensors: Named<Tensor
   }
   const path = resolve(given);
   await withSnapshot(tensors, OP, (snapshot) => {
-    const saved = lastSave.then(() => attempt(`Cannot write the checkpoint ${given}`, () => save(path, snapshot)));
+    const saved = lastSave
+      .then(() => allComputed(snapshot))
+      .then(() => attempt(`Cannot write the checkpoint ${given}`, () => save(path, snapshot)));
     lastSave = saved.catch(() => undefined);
     return saved;
   });

@@ -2,7 +2,7 @@
 
 import { GraphContext, GraphFunction } from '@haft/backend-graph';
 import type { PartialShape, ValueSpec } from '@haft/core';
-import { coveringShape, invalidArgument, isOpaque, sameShape } from '@haft/core/internal';
+import { coveringShape, invalidArgument, isOpaque, type Pausable, sameShape } from '@haft/core/internal';
 import { isReferenceType, type Proto } from '../proto/index.js';
 import { findAttr, functionsIn } from './attrs.js';
 import { type FunctionName, functionAttr } from './decoded-graph.js';
@@ -40,23 +40,23 @@ function toValues(handles: readonly Handle[], declared: Declared): Value[] {
 }
 
 /** Traces functions for one node, and frees what they hold when `use` returns. */
-function withDrafts<T>(
+function* withDrafts<T>(
   site: Site,
   loopDepth: number,
-  use: (trace: (callee: FunctionName, specs: readonly ValueSpec[]) => Draft) => T,
-): T {
+  use: (trace: (callee: FunctionName, specs: readonly ValueSpec[]) => Pausable<Draft>) => Pausable<T>,
+): Pausable<T> {
   const graphs: GraphContext[] = [];
-  const trace = (callee: FunctionName, specs: readonly ValueSpec[]): Draft => {
+  function* trace(callee: FunctionName, specs: readonly ValueSpec[]): Pausable<Draft> {
     const graph = new GraphContext(callee.name, { capturesValues: true });
     graphs.push(graph);
     const emitter = new Emitter(graph, site.emitter.resources, loopDepth);
     const { inputArg, outputArg } = signatureOf(site, callee);
     const parameters = specs.map((spec) => graph.addParameter(spec));
-    const results = importCall(emitter, site.frame, callee, toValues(parameters, inputArg));
+    const results = yield* importCall(emitter, site.frame, callee, toValues(parameters, inputArg));
     return { graph, parameters, results: toHandles(emitter, results, outputArg) };
-  };
+  }
   try {
-    return use(trace);
+    return yield* use(trace);
   } finally {
     for (const graph of graphs) graph.release();
   }
@@ -73,7 +73,7 @@ function finish({ graph, parameters, results }: Draft, captures: readonly Handle
   return new GraphFunction(fn.name, all, fn.nodes, fn.results);
 }
 
-export function importBranch(site: Site, [selector, ...inputs]: readonly Value[]): Value[] {
+export function importBranch(site: Site, [selector, ...inputs]: readonly Value[]): Pausable<Value[]> {
   const { emitter, node } = site;
   const isIf = node.op.endsWith('If');
   const callees = isIf
@@ -82,8 +82,9 @@ export function importBranch(site: Site, [selector, ...inputs]: readonly Value[]
   if (selector === undefined || callees.length === 0) throw invalidArgument('it needs a condition and branches.');
   const { inputArg, outputArg } = signatureOf(site, callees[0]);
   const args = toHandles(emitter, inputs, inputArg);
-  return withDrafts(site, emitter.loopDepth, (trace) => {
-    const drafts = callees.map((callee) => trace(callee, args));
+  return withDrafts(site, emitter.loopDepth, function* (trace) {
+    const drafts: Draft[] = [];
+    for (const callee of callees) drafts.push(yield* trace(callee, args));
     const captures = sharedCaptures(drafts);
     const branches = drafts.map((draft) => finish(draft, captures));
     const attrs = isIf ? { then_branch: branches[0], else_branch: branches[1] } : { branches };
@@ -106,27 +107,27 @@ function withoutShapes({ dtype, content }: ValueSpec): ValueSpec {
   return { dtype, shape: isOpaque(dtype) ? [] : null, content: content && { ...content, shape: null } };
 }
 
-export function importLoop(site: Site, inputs: readonly Value[]): Value[] {
+export function importLoop(site: Site, inputs: readonly Value[]): Pausable<Value[]> {
   const { emitter, node } = site;
   const [condName, bodyName] = [functionAttr(node, 'cond'), functionAttr(node, 'body')];
   const { inputArg } = signatureOf(site, bodyName);
   const args = toHandles(emitter, inputs, inputArg);
   const loopDepth = emitter.loopDepth + 1;
-  return withDrafts(site, loopDepth, (trace) => {
+  return withDrafts(site, loopDepth, function* (trace) {
     let specs: readonly ValueSpec[] = args;
     let body: Draft;
     // The shapes with which the body is traced have to cover those that it returns.
     for (let attempt = 1; ; attempt++) {
       const isLast = attempt > MOST_ATTEMPTS || loopDepth > DEEPEST_LOOP_WITH_SHAPES;
       if (isLast) specs = specs.map(withoutShapes);
-      body = trace(bodyName, specs);
+      body = yield* trace(bodyName, specs);
       const { results } = body;
       const widened = specs.map((spec, index) => covering(spec, results[index] ?? spec));
       if (isLast || widened.every((spec, index) => isSame(spec, specs[index]))) break;
       specs = widened;
       body.graph.release();
     }
-    const cond = trace(condName, specs);
+    const cond = yield* trace(condName, specs);
     const captures = sharedCaptures([cond, body]);
     const attrs = {
       cond: finish(cond, captures),

@@ -1,7 +1,7 @@
 // Turns nodes into ops. Calls are inlined, so that every op sees the shapes of its call site.
 
 import type { AttrValue } from '@haft/core';
-import { invalidArgument } from '@haft/core/internal';
+import { invalidArgument, type Pausable } from '@haft/core/internal';
 import type { OpDef } from '@haft/ops/internal';
 import { attrsFor, findAttr } from './attrs.js';
 import type { NodeDef } from './body.js';
@@ -21,26 +21,32 @@ export interface Site {
 }
 
 /** `order` has each node after its inputs. */
-export function importNodes(emitter: Emitter, frame: Frame<Value>, order: readonly NodeDef[]): void {
+export function* importNodes(emitter: Emitter, frame: Frame<Value>, order: readonly NodeDef[]): Pausable<void> {
   for (const node of order) {
+    yield;
     try {
-      frame.set(node, importNode({ emitter, frame, node }, frame.inputsOf(node)));
+      frame.set(node, yield* importNode({ emitter, frame, node }, frame.inputsOf(node)));
     } catch (error) {
       throw frame.locate(error, node);
     }
   }
 }
 
-export function importCall(emitter: Emitter, caller: Frame<unknown>, callee: FunctionName, args: Value[]): Value[] {
+export function* importCall(
+  emitter: Emitter,
+  caller: Frame<unknown>,
+  callee: FunctionName,
+  args: Value[],
+): Pausable<Value[]> {
   const { fn, frame } = (caller as Frame<Value>).enter(callee, args);
-  importNodes(emitter, frame, fn.order);
+  yield* importNodes(emitter, frame, fn.order);
   return fn.results.map((name) => frame.get(name));
 }
 
-export function importNode(site: Site, inputs: Value[]): Value[] {
+export function* importNode(site: Site, inputs: Value[]): Pausable<Value[]> {
   const { emitter, frame, node } = site;
   const callee = frame.graph.calleeOf(node);
-  if (callee !== undefined) return importCall(emitter, frame, callee, inputs);
+  if (callee !== undefined) return yield* importCall(emitter, frame, callee, inputs);
   const translation = translate(node.op);
   const def = translation?.def as OpDef;
   switch (translation?.kind) {
@@ -60,9 +66,9 @@ export function importNode(site: Site, inputs: Value[]): Value[] {
     case 'temporary':
       return [importResource(site, def, inputs, false)];
     case 'branch':
-      return importBranch(site, inputs);
+      return yield* importBranch(site, inputs);
     case 'loop':
-      return importLoop(site, inputs);
+      return yield* importLoop(site, inputs);
     case 'placeholder':
       throw invalidArgument('a placeholder is needed, but nothing feeds it.');
     default:

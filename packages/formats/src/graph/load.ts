@@ -1,7 +1,7 @@
 import type { TensorSpec } from '@haft/core';
 import { formatType, invalidArgument } from '@haft/core/internal';
 import { defaultContext, type Tensor } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { checkSignal, describe } from '@haft/tensor/internal';
 import type { Named } from '../io/named-tensors.js';
 import { contextOf, type ReadOptions, toPath } from '../io/read.js';
 import { CONTROL, parseEdge, tensorName } from './body.js';
@@ -9,20 +9,20 @@ import type { DecodedGraph } from './decoded-graph.js';
 import { feedProblem, feedsOf } from './feeds.js';
 import { translate } from './op-kinds.js';
 import { readGraph } from './read.js';
-import { type Cut, checkSignal, Session, withFileName } from './session.js';
+import { type Call, type Cut, Session, withFileName, withFileNameAsync } from './session.js';
 
 /** A TensorFlow graph, any of whose tensors can be fed or fetched. No scope frees it. */
 export interface Graph extends Disposable {
   /**
    * Computes `fetches`, such as `['logits:0']`, and only what they need. A fetch `'^name'` runs a node for its effect.
-   * The results have the names that were asked for.
+   * The results have the names that were asked for. It never blocks the event loop.
    */
   run(
     feeds: Named<Tensor>,
     fetches: readonly string[],
     options?: { readonly signal?: AbortSignal },
   ): Promise<Record<string, Tensor>>;
-  /** As `run`. It also works inside `grad` and `jit`. */
+  /** As `run`, but on the calling thread's time. It also works inside `grad` and `jit`. */
   runSync(feeds: Named<Tensor>, fetches: readonly string[]): Record<string, Tensor>;
   /** Frees the weights and any variables and tables. */
   dispose(): void;
@@ -61,8 +61,7 @@ function cutOf(graph: DecodedGraph, feeds: Cut['feeds'], fetches: readonly strin
   throw withPlaceholders(graph, `these fetches need a value for ${names.join(', ')}.`);
 }
 
-function runGraph(session: Session, named: Named<Tensor>, fetches: readonly string[]): Record<string, Tensor> {
-  const { graph } = session;
+function callOf({ graph }: Session, named: Named<Tensor>, fetches: readonly string[]): Call {
   if (!Array.isArray(fetches) || fetches.some((fetch) => typeof fetch !== 'string')) {
     throw invalidArgument(`the fetches must be a list of names, such as ['logits:0'], not ${describe(fetches)}.`);
   }
@@ -70,9 +69,8 @@ function runGraph(session: Session, named: Named<Tensor>, fetches: readonly stri
   const specs = checkFeeds(graph, feeds);
   const distinct = [...new Set(fetches)];
   const key = JSON.stringify([[...specs].map(([name, { dtype }]) => [name, dtype]), distinct]);
-  const imported = session.prepare(key, () => cutOf(graph, specs, distinct));
-  const outputs = session.call(imported, [...feeds.values()]);
-  return Object.fromEntries(distinct.filter((name) => !name.startsWith('^')).map((name, i) => [name, outputs[i]]));
+  const outputs = distinct.filter((name) => !name.startsWith('^'));
+  return { key, cut: () => cutOf(graph, specs, distinct), feeds: [...feeds.values()], outputs };
 }
 
 /** Reads a GraphDef, such as a frozen model, from a binary or text file. Its ops are checked when a run needs them. */
@@ -80,14 +78,14 @@ export async function loadGraphDef(file: string | URL, options?: ReadOptions): P
   const path = toPath(file, 'loadGraphDef');
   const context = contextOf(options, 'loadGraphDef') ?? defaultContext();
   const session = new Session(await readGraph(path), context);
-  const runSync: Graph['runSync'] = (feeds, fetches) => withFileName(path, () => runGraph(session, feeds, fetches));
   const dispose = (): void => session.dispose();
   return {
     async run(feeds, fetches, runOptions) {
-      checkSignal(runOptions?.signal);
-      return runSync(feeds, fetches);
+      const signal = runOptions?.signal;
+      checkSignal(signal, 'run');
+      return withFileNameAsync(path, () => session.run(callOf(session, feeds, fetches), signal));
     },
-    runSync,
+    runSync: (feeds, fetches) => withFileName(path, () => session.runSync(callOf(session, feeds, fetches))),
     dispose,
     [Symbol.dispose]: dispose,
   };

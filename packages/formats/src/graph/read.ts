@@ -1,6 +1,6 @@
 import { invalidArgument } from '@haft/core/internal';
 import { readBytes, statIfPresent } from '../io/read.js';
-import { decodeProto, parseProto } from '../proto/index.js';
+import { decodeLargeProto, parseProto } from '../proto/index.js';
 import { DecodedGraph } from './decoded-graph.js';
 import { foreignModelError } from './foreign.js';
 import { withFileName } from './session.js';
@@ -27,7 +27,7 @@ export async function readGraph(path: string): Promise<DecodedGraph> {
   if (bytes === undefined || isSavedModel(bytes)) {
     throw invalidArgument(`${path} is not a GraphDef file. For a SavedModel, pass its folder to loadSavedModel.`);
   }
-  const proto = (isText(bytes) ? parseProto : decodeProto)('GraphDef', bytes, path);
+  const proto = await (isText(bytes) ? parseProto : decodeLargeProto)('GraphDef', bytes, path);
   if (proto.node.length === 0 || proto.node.some(({ op }) => op === '')) {
     throw invalidArgument(`${path} is not a GraphDef: it has no nodes, or one without an op.`);
   }

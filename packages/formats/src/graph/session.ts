@@ -1,10 +1,10 @@
 // Runs parts of a graph, each as one function that is imported at first use.
 
 import { GraphContext, type GraphFunction } from '@haft/backend-graph';
-import { StatusError, type TensorSpec } from '@haft/core';
-import { failedPrecondition, invalidArgument } from '@haft/core/internal';
-import type { Context, Tensor } from '@haft/tensor';
-import { callFunction, describe } from '@haft/tensor/internal';
+import { type HostTensor, StatusError, type TensorSpec } from '@haft/core';
+import { failedPrecondition, type Pausable, runInSlices, withoutPauses } from '@haft/core/internal';
+import { type Context, Tensor } from '@haft/tensor';
+import { BackgroundCaller, callFunction, fromHost } from '@haft/tensor/internal';
 import type { DecodedGraph } from './decoded-graph.js';
 import { Emitter, type Handle, type Value } from './emitter.js';
 import { Frame } from './frame.js';
@@ -29,42 +29,79 @@ export interface Imported {
   readonly captures: readonly Handle[];
 }
 
+/** One call of a part of a graph. */
+export interface Request {
+  /** Names the function. `cut` is called only if there is none of that name yet. */
+  readonly key: string;
+  cut(): Cut;
+}
+
+export interface Call extends Request {
+  readonly feeds: readonly (Tensor | HostTensor)[];
+  /** What to call the results. */
+  readonly outputs: readonly string[];
+}
+
+function byName({ outputs }: Call, results: readonly Tensor[]): Record<string, Tensor> {
+  return Object.fromEntries(outputs.map((name, index) => [name, results[index]]));
+}
+
 /** The functions that a session keeps. The least recently used goes first. */
 const MOST_FUNCTIONS = 256;
 
 export class Session {
   readonly resources: Resources;
+  readonly #caller: BackgroundCaller | undefined;
   #graph: DecodedGraph | undefined;
   readonly #functions = new Map<string, Imported>();
 
   constructor(graph: DecodedGraph, context: Context) {
     this.#graph = graph;
     this.resources = new Resources(context);
+    this.#caller = BackgroundCaller.on(context);
   }
 
   get graph(): DecodedGraph {
-    if (this.#graph === undefined) throw failedPrecondition('it was used after it was disposed.');
+    if (this.#graph === undefined) throw disposedError();
     return this.#graph;
   }
 
-  /** The function for `key`. `cut` is called only if there is none yet. */
-  prepare(key: string, cut: () => Cut): Imported {
-    const imported = this.#functions.get(key) ?? importCut(this.graph, this.resources, cut());
-    this.#functions.delete(key);
-    this.#functions.set(key, imported);
+  /** Imports the function for a request, unless it has been already. */
+  *prepare(request: Request): Pausable<Imported> {
+    const cached = this.#cached(request);
+    if (cached !== undefined) return cached;
+    const steps = importInSteps(this.graph, this.resources, request.cut());
+    let state = steps.next();
+    while (!state.done) {
+      yield;
+      // The session may have been disposed meanwhile, and must then get no new resources.
+      state = this.#graph === undefined ? steps.throw(disposedError()) : steps.next();
+    }
+    this.#functions.set(request.key, state.value);
     if (this.#functions.size > MOST_FUNCTIONS) this.#functions.delete(this.#functions.keys().next().value as string);
-    return imported;
+    return state.value;
   }
 
-  call({ fn, captures }: Imported, feeds: readonly Tensor[]): Tensor[] {
+  runSync(call: Call): Record<string, Tensor> {
+    const { fn, captures } = withoutPauses(this.prepare(call));
     const { context } = this.resources;
     const moved: Tensor[] = [];
     try {
-      for (const feed of feeds) moved.push(feed.context === context ? feed : feed.to(context));
-      return callFunction('run', fn, [...moved, ...captures], context);
+      for (const feed of call.feeds) {
+        if (feed instanceof Tensor) moved.push(feed.context === context ? feed : feed.to(context));
+        else moved.push(fromHost(feed, 'run', context));
+      }
+      return byName(call, callFunction('run', fn, [...moved, ...captures], context));
     } finally {
-      for (const [index, tensor] of moved.entries()) if (tensor !== feeds[index]) tensor.dispose();
+      for (const [index, tensor] of moved.entries()) if (tensor !== call.feeds[index]) tensor.dispose();
     }
+  }
+
+  /** It takes the feeds' values before it returns. */
+  async run(call: Call, signal: AbortSignal | undefined): Promise<Record<string, Tensor>> {
+    if (this.#caller === undefined) return this.runSync(call);
+    const callee = this.#cached(call) ?? (() => runInSlices(this.prepare(call)));
+    return byName(call, await this.#caller.call(callee, call.feeds, signal));
   }
 
   dispose(): void {
@@ -72,19 +109,33 @@ export class Session {
     this.#functions.clear();
     this.resources.release();
   }
+
+  #cached({ key }: Request): Imported | undefined {
+    const imported = this.#functions.get(key);
+    if (this.#functions.delete(key)) this.#functions.set(key, imported as Imported);
+    return imported;
+  }
+}
+
+function disposedError(): StatusError {
+  return failedPrecondition('it was used after it was disposed.');
 }
 
 /** Traces a cut. The variables, tables and large constants that it needs are made in `resources`, or found there. */
-export function importCut(graph: DecodedGraph, resources: Resources, { name, feeds, fetches }: Cut): Imported {
+export function importCut(graph: DecodedGraph, resources: Resources, cut: Cut): Imported {
+  return withoutPauses(importInSteps(graph, resources, cut));
+}
+
+function* importInSteps(graph: DecodedGraph, resources: Resources, { name, feeds, fetches }: Cut): Pausable<Imported> {
   const body = graph.bodyFor(fetches, feeds.keys());
-  const { unsupported } = new Survey(graph).add(body.reach(fetches, feeds));
+  const { unsupported } = yield* new Survey(graph).addInSteps(body.reach(fetches, feeds));
   if (unsupported.size > 0) throw unsupportedError(unsupported);
   const trace = new GraphContext(name, { capturesValues: true });
   try {
     const emitter = new Emitter(trace, resources);
     const fed = new Map([...feeds].map(([tensor, spec]) => [tensor, trace.addParameter(spec)]));
     const frame = new Frame<Value>(graph, body, fed);
-    importNodes(emitter, frame, body.order(fetches, feeds));
+    yield* importNodes(emitter, frame, body.order(fetches, feeds));
     const results = fetches.filter((fetch) => !fetch.startsWith('^')).map((fetch) => emitter.read(frame.get(fetch)));
     return { fn: trace.finalize(results), captures: [...trace.captures] };
   } finally {
@@ -106,10 +157,10 @@ export function withFileName<T>(path: string, action: () => T): T {
   }
 }
 
-export function checkSignal(signal: AbortSignal | undefined): void {
-  if (signal === undefined) return;
-  if (typeof signal?.aborted !== 'boolean') {
-    throw invalidArgument(`run: signal must be an AbortSignal, not ${describe(signal)}.`);
+export async function withFileNameAsync<T>(path: string, action: () => Promise<T>): Promise<T> {
+  try {
+    return await action();
+  } catch (error) {
+    throw inFile(error, path);
   }
-  if (signal.aborted) throw new StatusError('CANCELLED', 'run: it was aborted.', { cause: signal.reason });
 }

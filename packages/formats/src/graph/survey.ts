@@ -1,7 +1,7 @@
 // Finds out what part of a graph needs, without importing or running any of it.
 
 import type { StatusError } from '@haft/core';
-import { invalidArgument, unimplemented } from '@haft/core/internal';
+import { invalidArgument, type Pausable, unimplemented, withoutPauses } from '@haft/core/internal';
 import { functionsIn } from './attrs.js';
 import type { Body, NodeDef } from './body.js';
 import type { DecodedGraph } from './decoded-graph.js';
@@ -39,21 +39,27 @@ export class Survey {
   constructor(private readonly graph: DecodedGraph) {}
 
   /** Takes nodes of the graph itself. Throws if they are beyond a limit. */
-  add(nodes: readonly NodeDef[], { mayReadFiles = false } = {}): this {
+  add(nodes: readonly NodeDef[], options?: { readonly mayReadFiles?: boolean }): this {
+    return withoutPauses(this.addInSteps(nodes, options));
+  }
+
+  *addInSteps(nodes: readonly NodeDef[], { mayReadFiles = false } = {}): Pausable<this> {
     // A function that was fine while loading may not be fine in a signature.
     this.#extents.clear();
-    this.#nodeCount += this.#visit(this.graph.body, nodes, 0, mayReadFiles).nodes;
+    const extent = yield* this.#visit(this.graph.body, nodes, 0, mayReadFiles);
+    this.#nodeCount += extent.nodes;
     checkCount(this.#nodeCount, this.graph.body);
     return this;
   }
 
-  #visit(body: Body, nodes: readonly NodeDef[], level: number, mayReadFiles: boolean): Extent {
+  *#visit(body: Body, nodes: readonly NodeDef[], level: number, mayReadFiles: boolean): Pausable<Extent> {
     let [depth, count] = [0, nodes.length];
     for (const node of nodes) {
+      yield;
       const callee = this.graph.calleeOf(node);
       this.#note(body, node, callee !== undefined, mayReadFiles);
       for (const { name } of callee ? [callee] : node.attr.flatMap(({ value }) => functionsIn(value?.value))) {
-        const inner = this.#visitFunction(name, level + 1, mayReadFiles);
+        const inner = yield* this.#visitFunction(name, level + 1, mayReadFiles);
         depth = Math.max(depth, inner.depth + 1);
         count += inner.nodes;
       }
@@ -62,7 +68,7 @@ export class Survey {
     return { depth, nodes: count };
   }
 
-  #visitFunction(name: string, level: number, mayReadFiles: boolean): Extent {
+  *#visitFunction(name: string, level: number, mayReadFiles: boolean): Pausable<Extent> {
     let extent = this.#extents.get(name);
     if (extent === undefined && this.#extents.has(name)) {
       throw invalidArgument(`the function ${name} calls itself, which Haft does not allow.`);
@@ -73,7 +79,7 @@ export class Survey {
     if (extent === undefined) {
       const { body, order } = this.graph.function(name);
       this.#extents.set(name, undefined);
-      extent = this.#visit(body, order, level, mayReadFiles);
+      extent = yield* this.#visit(body, order, level, mayReadFiles);
       this.#extents.set(name, extent);
     }
     return extent;

@@ -2,8 +2,8 @@
 
 import type { ImmediateExecutionTensorHandle } from '@haft/core';
 import { failedPrecondition, formatType, hasValue, invalidArgument, isOpaque } from '@haft/core/internal';
-import { Tensor, Variable } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { Tensor } from '@haft/tensor';
+import { describe, snapshotOf } from '@haft/tensor/internal';
 
 export type Named<T> = Readonly<Record<string, T>> | ReadonlyMap<string, T>;
 
@@ -28,20 +28,20 @@ export function hold(tensor: Tensor, subject: string): ImmediateExecutionTensorH
   if (!(tensor instanceof Tensor)) throw invalidArgument(`${subject} must be a tensor, not ${describe(tensor)}.`);
   if (tensor.isDisposed) throw failedPrecondition(`${subject} has been disposed.`);
   if (isOpaque(tensor.dtype)) throw invalidArgument(`${subject} is a ${tensor.dtype}, which has no bytes to save.`);
-  const value = tensor instanceof Variable ? tensor.read() : tensor;
-  try {
-    const { handle } = value;
-    if (!hasValue(handle)) {
-      throw failedPrecondition(`${subject} is a traced ${formatType(handle)}, with no value. Save it outside jit.`);
-    }
-    handle.ref();
-    return handle;
-  } finally {
-    if (value !== tensor) value.dispose();
+  if (!hasValue(tensor.handle)) {
+    throw failedPrecondition(
+      `${subject} is a traced ${formatType(tensor.handle)}, with no value. Save it outside jit.`,
+    );
   }
+  return snapshotOf(tensor, subject);
 }
 
 export type Snapshot = ReadonlyMap<string, ImmediateExecutionTensorHandle>;
+
+/** Waits, without blocking, for values that are still being computed. It rejects if one has failed. */
+export async function allComputed(snapshot: Snapshot): Promise<void> {
+  for (const handle of snapshot.values()) await handle.ready();
+}
 
 /** Takes the values before it returns, without copying, so that the caller may go on to assign or dispose. */
 export async function withSnapshot(

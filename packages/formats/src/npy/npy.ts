@@ -19,6 +19,7 @@ export async function writeNpy(path: string | URL, tensor: Tensor): Promise<void
   const handle = hold(tensor, subject);
   let parts: Uint8Array[];
   try {
+    await handle.ready();
     parts = encodeArray(handle.resolve(), subject);
   } finally {
     handle.unref();

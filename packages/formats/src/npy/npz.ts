@@ -3,7 +3,7 @@ import { invalidArgument } from '@haft/core/internal';
 import { type Context, defaultContext, type Tensor } from '@haft/tensor';
 import { describe } from '@haft/tensor/internal';
 import { dataLoss } from '../io/errors.js';
-import { type Named, type Snapshot, withSnapshot } from '../io/named-tensors.js';
+import { allComputed, type Named, type Snapshot, withSnapshot } from '../io/named-tensors.js';
 import { contextOf, type InputFile, type ReadOptions, toPath, withFile } from '../io/read.js';
 import { writeAtomically } from '../io/write.js';
 import { encodeArray, readArray } from './array.js';
@@ -80,7 +80,8 @@ function* encodeArrays(snapshot: Snapshot): Generator<[string, Uint8Array[]]> {
 /** As `writeNpy`, for several tensors by name. The values are those at the call. */
 export async function writeNpz(path: string | URL, tensors: Named<Tensor>, options?: WriteNpzOptions): Promise<void> {
   const target = toPath(path, 'writeNpz');
-  await withSnapshot(tensors, 'writeNpz', (snapshot) =>
-    writeAtomically(target, encodeZip(encodeArrays(snapshot), options?.compress ?? false)),
-  );
+  await withSnapshot(tensors, 'writeNpz', async (snapshot) => {
+    await allComputed(snapshot);
+    await writeAtomically(target, encodeZip(encodeArrays(snapshot), options?.compress ?? false));
+  });
 }

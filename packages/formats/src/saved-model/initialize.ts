@@ -1,8 +1,9 @@
 // Runs a model's restore op and initialisers, one op at a time, so that those that read files can wait for them.
 
 import { type HostTensor, StatusError } from '@haft/core';
-import { invalidArgument, requireValue } from '@haft/core/internal';
+import { invalidArgument, requireValue, runInSlices, yieldIfOverdue } from '@haft/core/internal';
 import { tableOf } from '@haft/ops/internal';
+import { eagerContextOf } from '@haft/tensor/internal';
 import { CheckpointReader } from '../checkpoint/reader.js';
 import { typesAttr } from '../graph/attrs.js';
 import { type NodeDef, parseEdge, tensorName } from '../graph/body.js';
@@ -44,7 +45,8 @@ class Initializer {
     resources: Resources,
     private readonly used: Survey['resources'],
   ) {
-    this.#emitter = new Emitter(resources.context, resources);
+    // Each op must have succeeded before loading goes on.
+    this.#emitter = new Emitter(eagerContextOf(resources.context), resources);
   }
 
   async run(targets: readonly string[], paths: ReadonlyMap<string, string>): Promise<void> {
@@ -60,6 +62,7 @@ class Initializer {
 
   async #runNodes(frame: Frame<Pending>, order: readonly NodeDef[]): Promise<void> {
     for (const node of order) {
+      await yieldIfOverdue();
       try {
         const outputs = await this.#runNode(frame, node, frame.inputsOf(node));
         frame.set(node, outputs instanceof Skipped ? { all: outputs } : outputs);
@@ -85,7 +88,7 @@ class Initializer {
 
     const values: Value[] = [];
     for (const input of inputs) values.push(typeof input === 'function' ? await input() : (input as Value));
-    if (kind !== 'file') return importNode({ emitter: this.#emitter, frame, node }, values);
+    if (kind !== 'file') return runInSlices(importNode({ emitter: this.#emitter, frame, node }, values));
     return node.op.startsWith('Restore') ? this.#restore(node, values) : this.#fillTable(node, values);
   }
 
@@ -134,7 +137,7 @@ export async function initialize(meta: MetaGraph, resources: Resources, used: Su
     const prefix = folder.pathOf('variables', 'variables');
     const targets = [controlEdge(proto.saverDef.restoreOpName)];
     const paths = new Map([...assets, [tensorName(parseEdge(proto.saverDef.filenameTensorName)), prefix]]);
-    const restored = new Survey(graph).add(graph.body.reach(targets, paths)).resources;
+    const { resources: restored } = await runInSlices(new Survey(graph).addInSteps(graph.body.reach(targets, paths)));
     if ([...restored.keys()].some((key) => used.has(key))) {
       if (!(await statIfPresent(folder.pathOf('variables')))) {
         throw new StatusError('NOT_FOUND', 'the model has variables, but its folder variables is missing.');

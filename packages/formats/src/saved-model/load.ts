@@ -1,20 +1,20 @@
-import { invalidArgument } from '@haft/core/internal';
+import { invalidArgument, runInSlices, yieldIfOverdue } from '@haft/core/internal';
 import { type Context, defaultContext, type Tensor, Variable } from '@haft/tensor';
-import { describe, fromHost } from '@haft/tensor/internal';
+import { checkSignal, describe } from '@haft/tensor/internal';
 import { feedProblem, feedsOf } from '../graph/feeds.js';
 import { translate } from '../graph/op-kinds.js';
-import { checkSignal, type Imported, inFile, Session, withFileName } from '../graph/session.js';
+import { type Call, type Cut, type Request, Session, withFileName, withFileNameAsync } from '../graph/session.js';
 import { unsupportedError } from '../graph/survey.js';
 import type { Named } from '../io/named-tensors.js';
 import { contextOf, type ReadOptions, toPath } from '../io/read.js';
-import { toHostTensor } from '../proto/index.js';
+import { type Proto, toHostTensor } from '../proto/index.js';
 import { initialize } from './initialize.js';
 import {
   type MetaGraph,
   type MetaGraphOptions,
   noSuchSignature,
   readMetaGraph,
-  surveyOf,
+  surveyInSteps,
   tensorsOf,
 } from './meta-graph.js';
 import { describeSignatures, formatSignature, type ModelSignature, type Signature, toRecord } from './signatures.js';
@@ -34,9 +34,9 @@ export interface SavedModel extends Disposable {
   readonly signatures: Readonly<Record<string, ModelSignature>>;
   /** The variables that the signatures use. Assigning to one, or training it, changes what the model computes. */
   readonly variables: Readonly<Record<string, Variable>>;
-  /** Runs a signature on the model's context, to which it moves the inputs. */
+  /** Runs a signature on the model's context, to which it moves the inputs. It never blocks the event loop. */
   run(inputs: Named<Tensor>, options?: ModelRunOptions): Promise<Record<string, Tensor>>;
-  /** As `run`. It also works inside `grad`, `variableGrads`, `minimize` and `jit`. */
+  /** As `run`, but on the calling thread's time. It also works inside `grad`, `variableGrads`, `minimize` and `jit`. */
   runSync(inputs: Named<Tensor>, options?: ModelRunOptions): Record<string, Tensor>;
   /** Frees the variables, tables and weights. */
   dispose(): void;
@@ -49,8 +49,8 @@ function signatureError(signature: Signature, problem: string): Error {
 }
 
 /** The function for a signature of which only the inputs in `given` are fed. The graph may not need the others. */
-function prepare(session: Session, signature: Signature, given: Signature['inputs']): Imported {
-  return session.prepare(JSON.stringify([signature.name, ...given.keys()]), () => {
+function requestFor(session: Session, signature: Signature, given: Signature['inputs']): Request {
+  const cut = (): Cut => {
     const feeds = new Map(Array.from(given.values(), ({ tensor, spec }) => [tensor, spec]));
     const fetches = tensorsOf(signature.outputs);
     const missing = [...signature.inputs.keys()].filter((key) => !given.has(key));
@@ -59,10 +59,11 @@ function prepare(session: Session, signature: Signature, given: Signature['input
       throw signatureError(signature, `no value was given for ${missing.map((key) => `'${key}'`).join(', ')}.`);
     }
     return { name: signature.name, feeds, fetches };
-  });
+  };
+  return { key: JSON.stringify([signature.name, ...given.keys()]), cut };
 }
 
-function runSignature(session: Session, signature: Signature, named: Named<Tensor>): Record<string, Tensor> {
+function callOf(session: Session, signature: Signature, named: Named<Tensor>): Call {
   const feeds = feedsOf(named);
   for (const [key, value] of feeds) {
     const spec = signature.inputs.get(key)?.spec;
@@ -70,19 +71,15 @@ function runSignature(session: Session, signature: Signature, named: Named<Tenso
     if (problem !== undefined) throw signatureError(signature, problem);
   }
   const given = new Map([...signature.inputs].filter(([key]) => feeds.has(key) || signature.defaults.has(key)));
-  const imported = prepare(session, signature, given);
-  const defaults = new Map<string, Tensor>();
-  try {
-    for (const [key, proto] of signature.defaults) {
-      if (feeds.has(key)) continue;
-      defaults.set(key, fromHost(toHostTensor(proto, `the default of '${key}'`), 'run', session.resources.context));
-    }
-    const values = new Map([...given].map(([key, { tensor }]) => [tensor, feeds.get(key) ?? defaults.get(key)]));
-    const outputs = session.call(imported, [...values.values()] as Tensor[]);
-    return Object.fromEntries([...signature.outputs.keys()].map((key, index) => [key, outputs[index]]));
-  } finally {
-    for (const value of defaults.values()) value.dispose();
-  }
+  const valueFor = (key: string): Call['feeds'][number] =>
+    feeds.get(key) ?? toHostTensor(signature.defaults.get(key) as Proto<'TensorProto'>, `the default of '${key}'`);
+  // Two inputs may name one tensor.
+  const values = new Map([...given].map(([key, { tensor }]) => [tensor, valueFor(key)]));
+  return {
+    ...requestFor(session, signature, given),
+    feeds: [...values.values()],
+    outputs: [...signature.outputs.keys()],
+  };
 }
 
 function pick(signatures: MetaGraph['signatures'], name: string | undefined): Signature {
@@ -98,10 +95,8 @@ function modelOf(
   signatures: MetaGraph['signatures'],
   variables: ReadonlyMap<string, Variable>,
 ): SavedModel {
-  const runSync: SavedModel['runSync'] = (inputs, options) => {
-    checkSignal(options?.signal);
-    return withFileName(path, () => runSignature(session, pick(signatures, options?.signature), inputs));
-  };
+  const callFor = (inputs: Named<Tensor>, options: ModelRunOptions | undefined): Call =>
+    callOf(session, pick(signatures, options?.signature), inputs);
   const dispose = (): void => {
     for (const variable of variables.values()) variable.dispose();
     session.dispose();
@@ -109,28 +104,37 @@ function modelOf(
   return {
     signatures: describeSignatures(signatures.values()),
     variables: toRecord(variables),
-    run: async (inputs, options) => runSync(inputs, options),
-    runSync,
+    async run(inputs, options) {
+      checkSignal(options?.signal, 'run');
+      return withFileNameAsync(path, () => session.run(callFor(inputs, options), options?.signal));
+    },
+    runSync(inputs, options) {
+      checkSignal(options?.signal, 'run');
+      return withFileName(path, () => session.runSync(callFor(inputs, options)));
+    },
     dispose,
     [Symbol.dispose]: dispose,
   };
 }
 
 async function load(path: string, meta: MetaGraph, context: Context): Promise<SavedModel> {
-  const { unsupported, resources: used } = surveyOf(meta, true);
+  const { unsupported, resources: used } = await runInSlices(surveyInSteps(meta, true));
   if (unsupported.size > 0) {
     const advice = meta.signatures.size > 1 ? ' To load only some signatures, pass { signatures }.' : '';
     throw unsupportedError(unsupported, advice);
   }
   const session = new Session(meta.graph, context);
   const variables = new Map<string, Variable>();
-  const described = variablesOf(meta);
+  const described = variablesOf(meta, await runInSlices(surveyInSteps(meta, false)));
   try {
     for (const [name, { key, dtype, shape, trainable }] of described) {
       const resource = session.resources.resource(key, 'VarHandleOp', { dtype, shape, debug_name: name });
       variables.set(name, new Variable(resource.ref(), trainable));
+      await yieldIfOverdue();
     }
-    for (const signature of meta.signatures.values()) prepare(session, signature, signature.inputs);
+    for (const signature of meta.signatures.values()) {
+      await runInSlices(session.prepare(requestFor(session, signature, signature.inputs)));
+    }
     await initialize(meta, session.resources, used);
     return modelOf(path, session, meta.signatures, variables);
   } catch (error) {
@@ -155,9 +159,5 @@ export async function loadSavedModel(folder: string | URL, options?: LoadSavedMo
   checkNames(options?.tags, 'tags');
   checkNames(options?.signatures, 'signatures');
   const meta = await readMetaGraph(path, options ?? {});
-  try {
-    return await load(path, meta, context);
-  } catch (error) {
-    throw inFile(error, path);
-  }
+  return withFileNameAsync(path, () => load(path, meta, context));
 }

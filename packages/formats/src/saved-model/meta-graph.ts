@@ -2,14 +2,14 @@
 
 import { basename, dirname, join } from 'node:path';
 import { StatusError } from '@haft/core';
-import { invalidArgument } from '@haft/core/internal';
+import { invalidArgument, type Pausable, withoutPauses } from '@haft/core/internal';
 import { type NodeDef, parseEdge, tensorName } from '../graph/body.js';
 import { DecodedGraph } from '../graph/decoded-graph.js';
 import { foreignModelError } from '../graph/foreign.js';
 import { withFileName } from '../graph/session.js';
 import { Survey } from '../graph/survey.js';
 import { readBytes, statIfPresent } from '../io/read.js';
-import { decodeProto, type Proto, parseProto, toMap } from '../proto/index.js';
+import { decodeLargeProto, decodeProto, type Proto, parseProto, toMap } from '../proto/index.js';
 import { ModelFolder } from './folder.js';
 import { type Signature, sortedByName, toSignature } from './signatures.js';
 
@@ -118,7 +118,8 @@ export async function readMetaGraph(path: string, options: MetaGraphOptions): Pr
   const file = await findFile(path);
   const folder = new ModelFolder(dirname(file));
   await folder.follow(basename(file));
-  const { metaGraphs } = (file.endsWith('txt') ? parseProto : decodeProto)('SavedModel', await readBytes(file), file);
+  const decode = file.endsWith('txt') ? parseProto : decodeLargeProto;
+  const { metaGraphs } = await decode('SavedModel', await readBytes(file), file);
   return withFileName(file, () => {
     const proto = choose(metaGraphs, options.tags);
     if (proto.graphDef === undefined) throw invalidArgument('its meta graph holds no graph.');
@@ -144,11 +145,17 @@ export function tensorsOf(ports: Signature['inputs']): string[] {
  * nodes are the file's, before TensorFlow 1's control flow is rewritten.
  */
 export function surveyOf(meta: MetaGraph, withInitializers: boolean, { asWritten = false } = {}): Survey {
+  return withoutPauses(surveyInSteps(meta, withInitializers, asWritten));
+}
+
+export function* surveyInSteps(meta: MetaGraph, withInitializers: boolean, asWritten = false): Pausable<Survey> {
   const { graph, signatures, assets, initializers } = meta;
   const reach = (roots: readonly string[], feeds: ReadonlySet<string>): NodeDef[] =>
     (asWritten ? graph.body : graph.bodyFor(roots, feeds)).reach(roots, feeds);
   const survey = new Survey(graph);
-  for (const { inputs, outputs } of signatures.values())
-    survey.add(reach(tensorsOf(outputs), new Set(tensorsOf(inputs))));
-  return withInitializers ? survey.add(reach(initializers, new Set(assets.keys())), { mayReadFiles: true }) : survey;
+  for (const { inputs, outputs } of signatures.values()) {
+    yield* survey.addInSteps(reach(tensorsOf(outputs), new Set(tensorsOf(inputs))));
+  }
+  if (withInitializers) yield* survey.addInSteps(reach(initializers, new Set(assets.keys())), { mayReadFiles: true });
+  return survey;
 }

@@ -4,6 +4,7 @@ import type { TensorSpec } from '@haft/core';
 import { isFloat } from '@haft/core/internal';
 import { type NodeDef, parseEdge } from '../graph/body.js';
 import { isAnonymous, isVariable, variableType } from '../graph/resources.js';
+import type { Survey } from '../graph/survey.js';
 import { decodeProto, type Proto, toMap } from '../proto/index.js';
 import { collection, type MetaGraph, surveyOf } from './meta-graph.js';
 import { sortedByName } from './signatures.js';
@@ -64,10 +65,10 @@ function fromCollections({ proto }: MetaGraph): Map<string, Saved> {
 }
 
 /** The variables that the signatures use, by name. Others, such as an optimizer's, could have no effect. */
-export function variablesOf(meta: MetaGraph): Map<string, VariableInfo> {
+export function variablesOf(meta: MetaGraph, survey: Survey = surveyOf(meta, false)): Map<string, VariableInfo> {
   const { objectGraphDef } = meta.proto;
   const saved = objectGraphDef ? fromObjectGraph(meta, objectGraphDef) : fromCollections(meta);
-  const nodes = [...surveyOf(meta, false).resources].filter(([, node]) => isVariable(node) && !isAnonymous(node));
+  const nodes = [...survey.resources].filter(([, node]) => isVariable(node) && !isAnonymous(node));
   const candidates = (node: NodeDef): string[] => [...new Set(saved.get(node.name)?.names)];
   const claims = new Map<string, number>();
   for (const name of nodes.flatMap(([, node]) => candidates(node))) claims.set(name, (claims.get(name) ?? 0) + 1);

@@ -77,13 +77,15 @@ const MODES = {
   'a call under a tape': throughCall,
 };
 
-async function problemWith(recorded, context, run) {
-  const inputs = recorded.inputs.map((input) => toTensor(input, context));
+async function problemWith(recorded, context, run, feed) {
+  const inputs = recorded.inputs.map((input) => feed(toTensor(input, context)));
   const cotangents = recorded.grad?.cotangents.map((each) => each && toTensor(each, context)) ?? [];
   let results: { outputs: Tensor[]; gradients: (Tensor | null)[] };
   try {
     results = run(recorded, context, [inputs, cotangents]);
+    await context.wait();
   } catch (error) {
+    await context.wait().catch(() => context.clearError());
     const isExpected = error instanceof StatusError && error.code === recorded.error;
     return isExpected && error.message.includes(recorded.op) ? undefined : `threw ${error.stack}`;
   }
@@ -105,15 +107,15 @@ async function problemWith(recorded, context, run) {
 }
 
 /** Checks values, gradients and error codes, and that nothing leaks or falls back to the reference device. */
-export function describeCorpus(ops) {
+export function describeCorpus(ops, contexts = contextsUnderTest) {
   describe.each(ops)('%s', (op) => {
-    test.each(contextsUnderTest)('on $name', async ({ context }) => {
+    test.each(contexts)('on $name', async ({ context, modes = Object.keys(MODES), feed = (x) => x }) => {
       const cases = readCases(new URL(`${op}.jsonl.gz`, folder));
       const before = { memory: memory(), fallbacks: fallbackCount() };
       const problems = [];
-      for (const [mode, run] of Object.entries(MODES)) {
+      for (const mode of modes) {
         for (const recorded of cases) {
-          const problem = await scope(async () => problemWith(recorded, context, run));
+          const problem = await scope(async () => problemWith(recorded, context, MODES[mode], feed));
           if (problem) problems.push(`${recorded.name} (${mode}): ${problem}`);
         }
       }

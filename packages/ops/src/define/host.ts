@@ -1,3 +1,4 @@
+import type { Interruption } from '@haft/compiler/internal';
 import type {
   AbstractFunction,
   HostTensor,
@@ -10,9 +11,9 @@ import type { RefCounted } from '@haft/core/internal';
 
 /**
  * Work that can be suspended. It yields a handle whose value it needs on the host, and is resumed with that value,
- * which it must not change. Whoever drives it decides whether to block or to wait.
+ * which it must not change. The executor also yields the runs that it wants. The driver decides whether to block.
  */
-export type Steps<Result> = Generator<ImmediateExecutionTensorHandle, Result, HostTensor>;
+export type Steps<Result> = Generator<ImmediateExecutionTensorHandle | Interruption, Result, HostTensor>;
 
 /** What the executor offers to an op that runs on the host. */
 export interface Host {

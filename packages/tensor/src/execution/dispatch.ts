@@ -3,7 +3,7 @@
 import type { AbstractContext, ImmediateExecutionTensorHandle } from '@haft/core';
 import { AbstractTensorHandle, type Attrs, type DType, type HostTensor, StatusError } from '@haft/core';
 import { executeOp, failedPrecondition, formatType, NO_ATTRS } from '@haft/core/internal';
-import { handleOf, Tensor } from '../tensor.js';
+import { handleOf, knownShapeOf, Tensor } from '../tensor.js';
 import { variableBehind } from '../variable-registry.js';
 import { type Context, checkContext, defaultContext } from './contexts.js';
 import { activeContext, state } from './state.js';
@@ -20,20 +20,28 @@ export function contextOf(handle: AbstractTensorHandle | undefined): Context | u
 export function liveHandle(tensor: Tensor, op: string): AbstractTensorHandle {
   const handle = handleOf(tensor);
   if (handle !== undefined) return handle;
-  const type = formatType({ dtype: tensor.dtype, shape: tensor.partialShape });
+  const type = formatType({ dtype: tensor.dtype, shape: knownShapeOf(tensor) });
   throw failedPrecondition(
     `${op}: a ${type} tensor was used after it was disposed. If a scope made it, return it from there or keep() it.`,
   );
 }
 
+/** The context of the first async input, or else that of the first input that has one. */
+export function contextOfInputs(inputs: readonly Input[]): Context | undefined {
+  let first: Context | undefined;
+  for (let i = 0; i < inputs.length; i++) {
+    const input = inputs[i];
+    const handle =
+      input instanceof Tensor ? handleOf(input) : input instanceof AbstractTensorHandle ? input : undefined;
+    if (handle?.kind === 'kTfrt') return contextOf(handle);
+    first ??= contextOf(handle);
+  }
+  return first;
+}
+
 /** Where an op on these inputs runs, unless a trace takes it. */
 function homeOf(inputs: readonly Input[], requested: Context | undefined): Context {
-  let home = requested;
-  for (let i = 0; home === undefined && i < inputs.length; i++) {
-    const input = inputs[i];
-    if (input instanceof Tensor) home = contextOf(handleOf(input));
-    else if (input instanceof AbstractTensorHandle) home = contextOf(input);
-  }
+  const home = requested ?? contextOfInputs(inputs);
   const { trace } = state;
   if (trace === undefined) return home ?? defaultContext();
   trace.suggestContext(home);

@@ -56,7 +56,7 @@ let innermost: Scope | undefined;
 /** Following scopes across `await` slows every promise in the process, so it starts with the first async scope. */
 let asyncScopes: AsyncLocalStorage<Scope> | undefined;
 
-function followAsyncScopes(): void {
+export function followAsyncScopes(): void {
   if (asyncScopes !== undefined) return;
   const hooks = globalThis.process?.getBuiltinModule?.('node:async_hooks');
   asyncScopes = hooks && new hooks.AsyncLocalStorage();

@@ -3,7 +3,7 @@
 import { DevicePlacement } from '@haft/backend-custom-device';
 import type { HostTensor } from '@haft/core';
 import { encodeNumbers, hostScalar, invalidArgument } from '@haft/core/internal';
-import { type Context, defaultContext } from '../execution/contexts.js';
+import { type Context, defaultContext, eagerContextOf } from '../execution/contexts.js';
 import { apply, dispatch, type Input } from '../execution/dispatch.js';
 import { fromHost } from '../execution/host-transfer.js';
 import { excludeFromMemory, uncounted } from '../execution/memory.js';
@@ -64,7 +64,8 @@ function createGenerator(context: Context): Variable {
 function generatorFor(context: Context): Variable {
   // Not by name, which two plug-ins may share.
   const device = DevicePlacement.classof(context) || !('device' in context) ? context : context.device;
-  const generator = generators.get(device) ?? createGenerator(context);
+  // It serves every context of the device, and must not make their ops async.
+  const generator = generators.get(device) ?? createGenerator(eagerContextOf(context));
   generators.set(device, generator);
   return generator;
 }
@@ -82,9 +83,9 @@ export interface RandomState {
 }
 
 export function randomState(): RandomState {
-  const live = [...generators].map(([device, generator]) => {
+  const live = [...generators.values()].map((generator) => {
     const words = outsideTrace(() => generator.dataSync() as BigInt64Array);
-    return [device, Array.from(words, String)];
+    return [generator.device, Array.from(words, String)];
   });
   return { key: String(currentKey()), generators: { ...resumed, ...Object.fromEntries(live) } };
 }
@@ -108,8 +109,8 @@ function seedPair(seed: Seed, op: string): Tensor | HostTensor {
 export function streamInputs(seed: Seed | undefined, op: string, context: Context | undefined): Input[] {
   if (seed !== undefined)
     return [...dispatch('StatelessRandomGetKeyCounter', [seedPair(seed, op)], undefined, context), PHILOX];
-  const generator = generatorFor(context ?? state.trace?.context ?? defaultContext());
-  const words = apply('RngReadAndSkip', [generator.handle, PHILOX, NUMBERS_PER_DRAW], undefined, context).cast(
+  const home = context ?? state.trace?.context ?? defaultContext();
+  const words = apply('RngReadAndSkip', [generatorFor(home).handle, PHILOX, NUMBERS_PER_DRAW], undefined, home).cast(
     'uint64',
   );
   return [...words.split([2, 1]).reverse(), PHILOX];

@@ -1,5 +1,6 @@
 import { callFunction } from '../execution/call.js';
-import { contextOf } from '../execution/dispatch.js';
+import type { Context } from '../execution/contexts.js';
+import { contextOf, contextOfInputs, type Input } from '../execution/dispatch.js';
 import { stillHold } from '../execution/setting.js';
 import { state } from '../execution/state.js';
 import { Variable } from '../variable.js';
@@ -101,6 +102,12 @@ class TraceCache<Args extends unknown[]> {
   }
 }
 
+/** On one device, an async argument or capture makes the call async. */
+function homeOfCall(inputs: readonly Input[], first: Context | undefined): Context | undefined {
+  const context = contextOfInputs(inputs);
+  return context?.kind === 'kTfrt' && context.deviceName === (first ?? context).deviceName ? context : first;
+}
+
 /**
  * Makes a function that records the ops of `callback` once, optimises them, and from then on runs them in one native
  * call. Arguments and results are tensors, or arrays and objects of them.
@@ -119,7 +126,12 @@ export function jit<Args extends unknown[], Result>(
     const call = callKey(args, options.signature);
     return cache.with(call, args, (entry) => {
       const inputs = [...call.tensors, ...entry.captures];
-      const outputs = callFunction('jit', entry.fn, inputs, call.tensors[0]?.context ?? entry.context);
+      const outputs = callFunction(
+        'jit',
+        entry.fn,
+        inputs,
+        homeOfCall(inputs, call.tensors[0]?.context ?? entry.context),
+      );
       return withTensors(entry.result, outputs) as Result;
     });
   };

@@ -1,0 +1,4 @@
+// For Haft's own packages. Nothing here is promised to stay.
+
+export { cancelledBy, underSignal } from './cancellation.js';
+export { callInBackground } from './submit.js';
