@@ -70,18 +70,16 @@ function withSharedCaptures<T>(
   return use(functions, captures);
 }
 
+type Tracer = <R>(name: string, parameters: readonly ValueSpec[], callback: (args: Tensor[]) => R) => Traced<R>;
+
 /** Runs `use` with a way to trace callbacks, and lets go of their captures afterwards. */
-function withTraces<T>(op: string, use: (trace: typeof traceCallback) => T): T {
+function withTraces<T>(op: string, use: (trace: Tracer) => T): T {
   const traces: Traced<unknown>[] = [];
-  function traceCallback<R>(
-    name: string,
-    parameters: readonly ValueSpec[],
-    callback: (args: Tensor[]) => R,
-  ): Traced<R> {
+  const traceCallback: Tracer = (name, parameters, callback) => {
     const traced = traceFunction({ op, name, parameters }, callback);
     traces.push(traced);
     return traced;
-  }
+  };
   try {
     return use(traceCallback);
   } finally {
