@@ -3,5 +3,6 @@
 export { createLoggingDevice } from './devices/logging.js';
 export { createNumericsDevice } from './devices/numerics.js';
 export { ParallelCustomDevice } from './devices/parallel.js';
+export * from './index.js';
 export { createCustomHandle, unusedDeviceName } from './registry.js';
 export { copyToContext, copyToNamedDevice } from './transfer.js';

@@ -9,6 +9,7 @@ export * from './executor/runtime.js';
 export * from './executor/segment.js';
 export { constantOf, type GraphNode, isStateful, RecordedHandle } from './graph.js';
 export * from './hoist.js';
+export * from './index.js';
 export * from './recorded-function.js';
 export * from './recorded-operation.js';
 export * from './recorder.js';

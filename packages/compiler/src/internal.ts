@@ -6,6 +6,7 @@ export { compileInSteps, compileProgram } from './compile.js';
 export { fallbackCount, PartitionedExecutable } from './fallback/executable.js';
 export { homeDevice } from './fallback/placement.js';
 export { formatProgram } from './format.js';
+export * from './index.js';
 export { coalesce, denseLayout, isDense } from './layout.js';
 export { storageOf } from './nodes.js';
 export { optimize } from './passes/optimize.js';

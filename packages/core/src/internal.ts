@@ -8,6 +8,7 @@ export * from './dtype.js';
 export * from './half.js';
 export * from './has-value.js';
 export * from './host-tensor.js';
+export * from './index.js';
 export { CONTEXT_KINDS, FUNCTION_KINDS, HANDLE_KINDS } from './kinds.js';
 export * from './ref-counted.js';
 export * from './reservations.js';

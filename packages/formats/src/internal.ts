@@ -10,6 +10,7 @@ export { translate } from './graph/op-kinds.js';
 export { isAnonymous, isVariable, Resources, resourceKey } from './graph/resources.js';
 export { type Cut, type Imported, importCut } from './graph/session.js';
 export { Survey } from './graph/survey.js';
+export * from './index.js';
 export { swapByteOrder } from './io/elements.js';
 export { attempt } from './io/errors.js';
 export { MAX_READ_BYTES, readBytes, statIfPresent, withFile } from './io/read.js';

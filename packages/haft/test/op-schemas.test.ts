@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
-import { OP_FAMILIES } from '@haft/ops/internal';
+import { findOp, opFamilies } from '@haft/ops/internal';
 import { expect, test } from 'vitest';
 
 const recorded = new URL('../../../fixtures/op-defs/op-defs.json.gz', import.meta.url);
@@ -16,7 +16,8 @@ function spelling({ kind, default: fallback }) {
   return fallback === undefined ? [kind] : [kind, plain(fallback)];
 }
 
-test.each([...OP_FAMILIES.values()].flat())('$name has the schema that TensorFlow gives it', (op) => {
+test.each([...opFamilies().values()].flat())('$name has the schema that TensorFlow gives it', (op) => {
+  expect(findOp(op.name), 'An op is exported under its own name').toBe(op);
   const expected = definitions[op.name];
   expect(expected, 'TensorFlow has no op of this name').toBeDefined();
   expect(Object.entries(op.inputs)).toEqual(Object.entries(expected.inputs));

@@ -11,4 +11,5 @@ export { Const } from './families/create.js';
 export { tableOf } from './families/table.js';
 export * from './gradients/op-builder.js';
 export { TableResource } from './host/lookup-table.js';
-export { findOp, OP_FAMILIES } from './table.js';
+export * from './index.js';
+export { findOp, opFamilies } from './table.js';

@@ -8,6 +8,7 @@ export { requireTensor } from './execution/operands.js';
 export { Setting } from './execution/setting.js';
 export { checkSignal } from './execution/signals.js';
 export { outsideTrace } from './execution/state.js';
+export * from './index.js';
 export { type RandomState, randomState, setRandomState } from './support/random-stream.js';
 export { type Traced, traceFunction } from './transforms/tracing.js';
 export { isPlainObject, mapTensors, tensorsIn } from './transforms/tree.js';

@@ -50,14 +50,25 @@ export type GradientRule = GradientFactory | GradientRecorder | null;
 
 export class GradientRegistry {
   readonly #rules = new Map<string, GradientRule>();
+  readonly #builtIn: ((opName: string) => GradientRule | undefined) | undefined;
+
+  /** @param builtIn Gives the rules that the registry starts with, each when it is first needed. */
+  constructor(builtIn?: (opName: string) => GradientRule | undefined) {
+    this.#builtIn = builtIn;
+  }
 
   register(opName: string, rule: GradientRule): void {
-    if (this.#rules.has(opName)) throw new StatusError('ALREADY_EXISTS', `${opName} already has a gradient.`);
+    if (this.lookup(opName) !== undefined) throw new StatusError('ALREADY_EXISTS', `${opName} already has a gradient.`);
     this.#rules.set(opName, rule);
   }
 
   lookup(opName: string): GradientRule | undefined {
-    return this.#rules.get(opName);
+    let rule = this.#rules.get(opName);
+    if (rule === undefined) {
+      rule = this.#builtIn?.(opName);
+      if (rule !== undefined) this.#rules.set(opName, rule);
+    }
+    return rule;
   }
 }
 

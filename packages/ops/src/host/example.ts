@@ -4,7 +4,7 @@ import type { DType } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
 import { toBinary } from './bytes.js';
 import type { Stored } from './elements.js';
-import libraries from './libraries.cjs';
+import { libraries } from './libraries.js';
 
 type Reader = InstanceType<ReturnType<typeof libraries.wire>['BinaryReader']>;
 

@@ -2,7 +2,7 @@
 
 import { invalidArgument } from '@haft/core/internal';
 import { fromBinary, isTrailByte, toBinary } from './bytes.js';
-import libraries from './libraries.cjs';
+import { libraries } from './libraries.js';
 
 type Regex = ReturnType<ReturnType<typeof libraries.re2>['RE2JS']['compile']>;
 

@@ -12,8 +12,8 @@ import { ROOT } from '../support/paths.mjs';
 export async function docs() {
   const folder = join(ROOT, 'packages', 'ops');
   await buildPackages([folder]);
-  const { OP_FAMILIES } = await import(pathToFileURL(join(folder, 'dist', 'internal.js')).href);
+  const { opFamilies } = await import(pathToFileURL(join(folder, 'dist', 'internal.js')).href);
   mkdirSync(dirname(OPS_PAGE), { recursive: true });
-  writeFileSync(OPS_PAGE, renderOpsPage(OP_FAMILIES));
+  writeFileSync(OPS_PAGE, renderOpsPage(opFamilies()));
   return 0;
 }
