@@ -49,12 +49,12 @@ async function readElements(
     return crc;
   }
   let crc = 0;
-  for await (const chunk of file.chunks(offset, size)) {
+  await file.lendChunks(offset, size, (chunk) => {
     crc = crc32c(chunk, crc);
     if (isBigEndian) swapByteOrder(chunk, type.dtype);
     normalizeBools(chunk, type.dtype);
     consume(chunk);
-  }
+  });
   return crc;
 }
 

@@ -60,6 +60,8 @@ export function checkRange({ path, size }: { path: string; size: number }, offse
   );
 }
 
+let spareBuffer: WeakRef<Uint8Array> | undefined;
+
 /** An open file, in which every range is checked before memory is allocated for it. */
 export class InputFile {
   readonly path: string;
@@ -81,12 +83,20 @@ export class InputFile {
   }
 
   /** A range in chunks of `CHUNK_BYTES` and a last one. Each is overwritten by the next. */
-  async *chunks(offset: number, length: number): AsyncGenerator<Uint8Array> {
+  async *chunks(offset: number, length: number, room?: Uint8Array): AsyncGenerator<Uint8Array> {
     checkRange(this, offset, length);
-    const buffer = new Uint8Array(Math.min(length, CHUNK_BYTES));
+    const buffer = room ?? new Uint8Array(Math.min(length, CHUNK_BYTES));
     for (let done = 0; done < length; done += CHUNK_BYTES) {
       yield await this.readInto(buffer.subarray(0, Math.min(length - done, CHUNK_BYTES)), offset + done);
     }
+  }
+
+  /** As `chunks`, but a chunk is only lent for the call. Reading many ranges then takes no new memory for each. */
+  async lendChunks(offset: number, length: number, use: (chunk: Uint8Array) => void): Promise<void> {
+    const buffer = spareBuffer?.deref() ?? new Uint8Array(CHUNK_BYTES);
+    spareBuffer = undefined;
+    for await (const chunk of this.chunks(offset, length, buffer)) use(chunk);
+    spareBuffer = new WeakRef(buffer);
   }
 
   /** Fills `target`, and returns it. */
