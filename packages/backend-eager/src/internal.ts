@@ -2,3 +2,4 @@
 
 export { DeviceOperation } from './device-operation.js';
 export type { Engine } from './engine.js';
+export * from './index.js';
