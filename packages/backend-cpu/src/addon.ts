@@ -48,10 +48,12 @@ export interface Addon {
   /** Whether the event loop stays alive for that callback. */
   keepAlive(isExpected: boolean): void;
   /** As `run`, but returns the id of a job at once. It fails without running if one of the jobs `after` has failed. */
-  enqueue(command: Int32Array, after: Int32Array): number;
+  enqueue(command: Int32Array, after: Int32Array, isTimed?: boolean): number;
   hasEnded(job: number): boolean;
   /** Blocks until the job has ended, frees its id, and throws its failure. */
   finish(job: number): void;
+  /** For a timed job: also fills in each kernel's time, and returns how many milliseconds ago the first began. */
+  finish(job: number, kernelNanos: Float64Array): number;
   cancel(job: number): void;
   /** Cancels every job, and blocks until none is running. */
   stopJobs(): void;

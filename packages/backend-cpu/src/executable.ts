@@ -1,41 +1,14 @@
-import type { DeviceBuffer, Executable, QueuedRun } from '@haft/compiler';
+import type { DeviceBuffer, Executable, KernelReport, QueuedRun } from '@haft/compiler';
 import type { Kernel, Schedule } from '@haft/compiler/internal';
 import { type HostTensor, StatusError } from '@haft/core';
-import { byteLength, bytesOf, failedPrecondition, formatShape, formatType, invalidArgument } from '@haft/core/internal';
+import { byteLength, bytesOf, failedPrecondition, formatType, invalidArgument } from '@haft/core/internal';
 import { type NativeError, toStatusError } from './addon.js';
 import { type Heap, idOf } from './buffer.js';
+import { stopwatchFor } from './describe.js';
 import { type EncodedSchedule, encodeSchedule } from './encode.js';
 import type { Jobs } from './jobs.js';
 
 const DISPOSED = -1;
-
-export interface KernelTime {
-  readonly kernel: string;
-  readonly milliseconds: number;
-}
-
-let recordedTimes: KernelTime[] | undefined;
-
-/** Calls `body`, and returns the time of each kernel that the CPU device ran meanwhile. */
-export function timeKernels(body: () => void): KernelTime[] {
-  const outer = recordedTimes;
-  const times: KernelTime[] = [];
-  recordedTimes = times;
-  try {
-    body();
-    return times;
-  } finally {
-    recordedTimes = outer;
-  }
-}
-
-function describeKernel(kernel: Kernel): string {
-  const region = kernel.kind === 'region' ? kernel.region : kernel.epilogue;
-  const steps = region?.steps.map(({ primitive }) => primitive) ?? [];
-  if (kernel.kind === 'region') return ['region', formatShape(kernel.region.shape), ...steps].join(' ');
-  const { node } = kernel;
-  return [node.primitive, ...node.operands.map(({ shape }) => formatShape(shape)), ...steps].join(' ');
-}
 
 export function bytesOfTensor(tensor: HostTensor): Uint8Array {
   if (Array.isArray(tensor.data)) throw invalidArgument(`the CPU device cannot hold ${formatType(tensor)}.`);
@@ -55,7 +28,7 @@ export class CpuExecutable implements Executable {
   readonly #jobs: Jobs;
   readonly #inputCount: number;
   readonly #resultByteLengths: readonly number[];
-  readonly #kernelNames: readonly string[];
+  readonly #kernels: readonly Kernel[];
   readonly #checks: EncodedSchedule['checks'];
   /** Carries ids to the addon and back, so that a run is one call with one argument. */
   readonly #command: Int32Array;
@@ -68,7 +41,7 @@ export class CpuExecutable implements Executable {
     this.#jobs = jobs;
     this.#inputCount = schedule.inputByteLengths.length;
     this.#resultByteLengths = resultByteLengths(schedule);
-    this.#kernelNames = schedule.kernels.map(describeKernel);
+    this.#kernels = schedule.kernels;
     this.#checks = checks;
     this.#command = new Int32Array(1 + Math.max(this.#inputCount, schedule.results.length));
     try {
@@ -79,21 +52,22 @@ export class CpuExecutable implements Executable {
     this.isBrief = heap.addon.isBrief(this.#id);
   }
 
-  run(inputs: readonly DeviceBuffer[]): DeviceBuffer[] {
+  run(inputs: readonly DeviceBuffer[], report?: KernelReport): DeviceBuffer[] {
     this.#fillCommand(inputs);
     try {
-      if (recordedTimes === undefined) this.#heap.addon.run(this.#command);
-      else this.#runTimed(recordedTimes);
+      if (report === undefined) this.#heap.addon.run(this.#command);
+      else this.#runTimed(report);
     } catch (error) {
       throw this.#failureOf(error as NativeError);
     }
     return this.#adoptResults();
   }
 
-  enqueue(inputs: readonly DeviceBuffer[], after: readonly QueuedRun[]): QueuedRun {
+  enqueue(inputs: readonly DeviceBuffer[], after: readonly QueuedRun[], report?: KernelReport): QueuedRun {
     this.#fillCommand(inputs);
-    const id = this.#jobs.submit(this.#command, after);
-    return this.#jobs.track(id, this.#adoptResults(), (error) => this.#failureOf(error));
+    const id = this.#jobs.submit(this.#command, after, report !== undefined);
+    const stopwatch = report && stopwatchFor(this.#kernels, report);
+    return this.#jobs.track(id, this.#adoptResults(), (error) => this.#failureOf(error), stopwatch);
   }
 
   dispose(): void {
@@ -119,10 +93,11 @@ export class CpuExecutable implements Executable {
     return results;
   }
 
-  #runTimed(times: KernelTime[]): void {
-    const nanos = new Float64Array(this.#kernelNames.length);
-    this.#heap.addon.run(this.#command, nanos);
-    for (const [index, kernel] of this.#kernelNames.entries()) times.push({ kernel, milliseconds: nanos[index] / 1e6 });
+  #runTimed(report: KernelReport): void {
+    const stopwatch = stopwatchFor(this.#kernels, report);
+    const start = performance.now();
+    this.#heap.addon.run(this.#command, stopwatch.kernelNanos);
+    stopwatch.stop(start);
   }
 
   #failureOf(error: NativeError): StatusError {

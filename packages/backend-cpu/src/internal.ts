@@ -2,5 +2,4 @@
 
 export { type Addon, type CpuInfo, cpuInfo, loadAddon } from './addon.js';
 export { encodeSchedule } from './encode.js';
-export { type KernelTime, timeKernels } from './executable.js';
 export * from './index.js';

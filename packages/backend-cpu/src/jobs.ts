@@ -7,6 +7,13 @@ import { type Addon, type NativeError, toStatusError } from './addon.js';
 
 type Explain = (error: NativeError) => StatusError;
 
+/** Receives a run's times, if it succeeds. */
+export interface Stopwatch {
+  readonly kernelNanos: Float64Array;
+  /** @param start When the first kernel began, by `performance.now()`. */
+  stop(start: number): void;
+}
+
 class Job implements QueuedRun {
   /** Set once the end has been collected. After that the id is no longer this job's. */
   status: Status | undefined;
@@ -18,6 +25,7 @@ class Job implements QueuedRun {
     readonly id: number,
     readonly outputs: DeviceBuffer[],
     private readonly explain: Explain,
+    private readonly stopwatch?: Stopwatch,
   ) {}
 
   poll(): Status | undefined {
@@ -27,7 +35,7 @@ class Job implements QueuedRun {
   wait(): Status {
     if (this.status !== undefined) return this.status;
     try {
-      this.jobs.addon.finish(this.id);
+      this.#finish();
       this.status = OK;
     } catch (error) {
       this.status = this.explain(error as NativeError);
@@ -50,6 +58,16 @@ class Job implements QueuedRun {
     this.jobs.addon.cancel(this.id);
     this.poll();
   }
+
+  #finish(): void {
+    const { stopwatch } = this;
+    if (stopwatch === undefined) {
+      this.jobs.addon.finish(this.id);
+    } else {
+      const age = this.jobs.addon.finish(this.id, stopwatch.kernelNanos);
+      stopwatch.stop(performance.now() - age);
+    }
+  }
 }
 
 /** The jobs of one Node environment. The event loop stays alive while there are any. */
@@ -61,7 +79,7 @@ export class Jobs {
   constructor(readonly addon: Addon) {}
 
   /** Queues a command, and returns the id to `track`. */
-  submit(command: Int32Array, after: readonly QueuedRun[]): number {
+  submit(command: Int32Array, after: readonly QueuedRun[], isTimed: boolean): number {
     this.#listen();
     const earlier: number[] = [];
     for (const run of after) {
@@ -70,14 +88,14 @@ export class Jobs {
       else if (run.status.code !== 'OK') throw run.status;
     }
     try {
-      return this.addon.enqueue(command, Int32Array.from(earlier));
+      return this.addon.enqueue(command, Int32Array.from(earlier), isTimed);
     } catch (error) {
       throw toStatusError(error);
     }
   }
 
-  track(id: number, outputs: DeviceBuffer[], explain: Explain): QueuedRun {
-    const job = new Job(this, id, outputs, explain);
+  track(id: number, outputs: DeviceBuffer[], explain: Explain, stopwatch?: Stopwatch): QueuedRun {
+    const job = new Job(this, id, outputs, explain, stopwatch);
     if (this.#unfinished.add(job).size === 1) this.addon.keepAlive(true);
     return job;
   }

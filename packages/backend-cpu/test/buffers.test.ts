@@ -1,12 +1,12 @@
 import { cpuDevice } from '@haft/backend-cpu';
-import { cpuInfo, timeKernels } from '@haft/backend-cpu/internal';
+import { cpuInfo } from '@haft/backend-cpu/internal';
 import type { DeviceBuffer, Executable, Node } from '@haft/compiler';
 import { compileProgram, ProgramBuilder, referenceDevice } from '@haft/compiler/internal';
 import type { HostTensor, StatusCode, TensorType } from '@haft/core';
 import { encodeNumbers, numbersOf } from '@haft/core/internal';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { settled } from '../../haft/test/support/settle.js';
-import { filled, programOf, runOn } from './harness.js';
+import { filled, programOf, runOn, timeKernels } from './harness.js';
 
 const device = cpuDevice();
 
@@ -96,7 +96,7 @@ test.each([3, 3_000_000])(
   },
 );
 
-test('timeKernels names each kernel that ran', () => {
+test('a run reports each kernel that ran', () => {
   const x = filled('float32', [4, 5], (index) => index);
   const program = programOf([x], (p, input) => p.sum(p.exp(input), [1]));
   const names = timeKernels(() => runOn(device, program, [x])).map(({ kernel }) => kernel);

@@ -2,7 +2,13 @@
 
 import { cpuDevice } from '@haft/backend-cpu';
 import type { Device, Node, Program } from '@haft/compiler';
-import { compileProgram, ProgramBuilder, referenceDevice } from '@haft/compiler/internal';
+import {
+  compileProgram,
+  type ObservedRun,
+  observeRuns,
+  ProgramBuilder,
+  referenceDevice,
+} from '@haft/compiler/internal';
 import type { DType, HostTensor, Shape } from '@haft/core';
 import {
   allocateHost,
@@ -140,4 +146,16 @@ export function expectSameAsReference(inputs: readonly HostTensor[], build: Buil
   for (const [index, actual] of runOn(cpuDevice(), program, inputs).entries()) {
     expectClose(actual, expected[index], tolerance);
   }
+}
+
+/** Each kernel that ran during `body`, in order. */
+export function timeKernels(body: () => void): { kernel: string; milliseconds: number }[] {
+  const runs: ObservedRun[] = [];
+  const stop = observeRuns((run) => runs.push(run));
+  try {
+    body();
+  } finally {
+    stop();
+  }
+  return runs.flatMap((run) => run.kernels()).map(({ name, milliseconds }) => ({ kernel: name, milliseconds }));
 }

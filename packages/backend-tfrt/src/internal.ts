@@ -2,4 +2,5 @@
 
 export { cancelledBy, underSignal } from './cancellation.js';
 export * from './index.js';
+export { waitingTasks } from './queue.js';
 export { callInBackground } from './submit.js';

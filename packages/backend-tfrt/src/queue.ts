@@ -38,6 +38,14 @@ class Backlog {
   }
 }
 
+/** The backlogs of tasks that are still to be issued, of all this thread's queues that have some. */
+const busy = new Set<Backlog>();
+
+/** The tasks of every async context that have not reached their device. */
+export function waitingTasks(): Task[] {
+  return [...busy].flatMap(({ tasks }) => [...tasks]);
+}
+
 export class Queue {
   /** The first failure since it was cleared. */
   error: StatusError | undefined;
@@ -79,6 +87,7 @@ export class Queue {
 
   add(task: Task): void {
     this.#waiting.add(task);
+    busy.add(this.#waiting);
   }
 
   /** Blocks while the queue is full, unless the op comes from one of its own tasks. */
@@ -123,6 +132,7 @@ export class Queue {
 
   noteIssued(task: Task): void {
     this.#waiting.remove(task);
+    if (this.#waiting.tasks.size === 0) busy.delete(this.#waiting);
     if (task.run === undefined) return;
     this.#running.add(task);
     this.#newestRunning = task;

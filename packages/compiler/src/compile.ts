@@ -2,6 +2,7 @@ import type { Device, Executable } from './device.js';
 import { PartitionedExecutable } from './fallback/executable.js';
 import { placementOf } from './fallback/placement.js';
 import { optimizeInSteps } from './passes/optimize.js';
+import { ObservedExecutable } from './profile/observed.js';
 import type { Node, Program } from './program.js';
 import { type Pausable, withoutPauses } from './resumable.js';
 
@@ -19,5 +20,6 @@ export function* compileInSteps(program: Program, device: Device): Pausable<Exec
   if (!optimized.inputs.every(isAccepted) || !optimized.nodes.every(isAccepted)) {
     return new PartitionedExecutable(optimized, device);
   }
-  return device.compileInSteps ? yield* device.compileInSteps(optimized) : device.compile(optimized);
+  const compiled = device.compileInSteps ? yield* device.compileInSteps(optimized) : device.compile(optimized);
+  return new ObservedExecutable(compiled, device, optimized);
 }

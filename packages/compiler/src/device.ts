@@ -33,6 +33,24 @@ export interface QueuedRun {
   cancel(): void;
 }
 
+/** One run of one kernel, for `profile`. */
+export interface KernelRun {
+  /** Runs that have the same name are added up. */
+  readonly name: string;
+  /** When it began, by `performance.now()`. */
+  readonly start: number;
+  readonly milliseconds: number;
+  readonly flops?: number;
+  /** What it read and wrote. */
+  readonly bytes?: number;
+}
+
+/**
+ * A run is given one while a profile is taken. The device may call it for each kernel before the run has ended. If it
+ * never does, the run is timed as a whole.
+ */
+export type KernelReport = (kernel: KernelRun) => void;
+
 export interface Executable {
   /**
    * Borrows `inputs` and returns a new reference for each output.
@@ -40,13 +58,13 @@ export interface Executable {
    * A donated input is overwritten only if it is the sole reference to its bytes, and only once nothing can fail, so a
    * run that throws leaves every input as it was. The caller still releases it.
    */
-  run(inputs: readonly DeviceBuffer[]): DeviceBuffer[];
+  run(inputs: readonly DeviceBuffer[], report?: KernelReport): DeviceBuffer[];
   /**
    * As `run`, but returns at once. The run keeps alive what it needs, so the caller may release the inputs and dispose
    * the executable. `after` has the runs that compute some of the inputs: if one fails, this one fails without running.
    * Without this method, async contexts call `run` from the event loop.
    */
-  enqueue?(inputs: readonly DeviceBuffer[], after: readonly QueuedRun[]): QueuedRun;
+  enqueue?(inputs: readonly DeviceBuffer[], after: readonly QueuedRun[], report?: KernelReport): QueuedRun;
   /** Says that `run` takes so little time, some tens of microseconds at most, that queueing would cost more. */
   readonly isBrief?: boolean;
   /** Frees the compiled form now, rather than after garbage collection. */

@@ -13,6 +13,8 @@ export { optimize } from './passes/optimize.js';
 export { removeDead } from './passes/remove-dead.js';
 export { type Rewriter, rewrite } from './passes/rewrite.js';
 export * from './primitives.js';
+export { flopsOf } from './profile/cost.js';
+export { type ObservedRun, observeRuns } from './profile/observed.js';
 export { ConstantEvaluator } from './reference/constant-evaluator.js';
 export { referenceDevice } from './reference/device.js';
 export * from './resumable.js';

@@ -47,6 +47,8 @@ export * from './functions/special.js';
 export * from './functions/statistics.js';
 export * as strings from './functions/strings.js';
 export * from './lookup-table.js';
+export { type ProfileOptions, profile } from './profile/profile.js';
+export type { KernelProfile, Profile } from './profile/recorded-profile.js';
 export { type Seed, setSeed } from './support/random-stream.js';
 export { type FromBytesOptions, Tensor } from './tensor.js';
 export * from './transforms/autodiff.js';

@@ -2,6 +2,8 @@
 
 #include <napi.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <memory>
 #include <new>
@@ -208,9 +210,10 @@ Napi::Value Enqueue(Environment& environment, const Napi::CallbackInfo& info) {
   std::vector<std::shared_ptr<const Job>> after(earlier.count);
   for (size_t i = 0; i < earlier.count; i++) after[i] = environment.jobs.Get(earlier.data[i]);
   const auto ring = [doorbell = environment.doorbell] { doorbell->Ring(); };
+  const bool is_timed = info[2].ToBoolean();
   int32_t id = 0;
   Obey(environment, info[0], [&](const auto& executable, const Storage* const* inputs, Storage* results) {
-    id = environment.jobs.Add(Job::Submit({executable, inputs, after, ring}, results));
+    id = environment.jobs.Add(Job::Submit({executable, inputs, after, ring, is_timed}, results));
   });
   return Napi::Number::New(info.Env(), id);
 }
@@ -225,7 +228,12 @@ Napi::Value Finish(Environment& environment, const Napi::CallbackInfo& info) {
   job->Wait();
   environment.jobs.Remove(id);
   if (job->failure()) std::rethrow_exception(job->failure());
-  return {};
+  if (info[1].IsUndefined()) return {};
+  const auto times = ElementsOf<double>(info[1], napi_float64_array);
+  Require(times.count == job->kernel_nanos().size(), "room for each kernel's time");
+  std::copy(job->kernel_nanos().begin(), job->kernel_nanos().end(), times.data);
+  const std::chrono::duration<double, std::milli> age = std::chrono::steady_clock::now() - job->start();
+  return Napi::Number::New(info.Env(), age.count());
 }
 
 Napi::Value Cancel(Environment& environment, const Napi::CallbackInfo& info) {

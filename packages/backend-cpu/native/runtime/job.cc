@@ -14,6 +14,7 @@ std::shared_ptr<Job> Job::Submit(Request request, Storage* results) {
   for (size_t i = 0; i < executable.input_count(); i++) held.inputs.push_back(*request.inputs[i]);
   std::vector<Storage> outputs = held.outputs;
   executable.TakeResults(request.inputs, outputs, results);
+  if (request.is_timed) job->kernel_nanos_.resize(executable.kernel_count());
   held.executable = std::move(request.executable);
   held.after = std::move(request.after);
   job->on_end_ = std::move(request.on_end);
@@ -46,7 +47,7 @@ bool Job::Take() {
   return state_.compare_exchange_strong(expected, State::kTaken);
 }
 
-void Job::Compute() const {
+void Job::Compute() {
   for (const auto& earlier : held_.after) {
     // It has had its turn, but another thread may be in the middle of cancelling it.
     earlier->Wait();
@@ -56,7 +57,9 @@ void Job::Compute() const {
   inputs.reserve(held_.inputs.size());
   for (const Storage& input : held_.inputs) inputs.push_back(&input);
   const std::atomic<bool>* stop = overwrites_inputs_ ? nullptr : &is_cancelled_;
-  held_.executable->Compute(inputs.data(), held_.outputs, TeamSize(), {nullptr, stop});
+  double* kernel_nanos = kernel_nanos_.empty() ? nullptr : kernel_nanos_.data();
+  start_ = std::chrono::steady_clock::now();
+  held_.executable->Compute(inputs.data(), held_.outputs, TeamSize(), {kernel_nanos, stop});
 }
 
 void Job::End(std::exception_ptr failure) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -24,6 +25,7 @@ class Job {
     std::vector<std::shared_ptr<const Job>> after;
     // Called once, on any thread, when the job has ended.
     std::function<void()> on_end;
+    bool is_timed = false;
   };
 
   // Fills `results` at once. Their bytes are undefined unless the job ends without a failure.
@@ -36,6 +38,9 @@ class Job {
   void Wait() const;
   // Only once it has ended. Null if it succeeded.
   const std::exception_ptr& failure() const { return failure_; }
+  // Only once a timed job has succeeded.
+  const std::vector<double>& kernel_nanos() const { return kernel_nanos_; }
+  std::chrono::steady_clock::time_point start() const { return start_; }
 
  private:
   enum class State { kWaiting, kTaken, kEnded };
@@ -50,13 +55,15 @@ class Job {
 
   // Whoever takes the job, to run it or to cancel it, is the one who ends it.
   bool Take();
-  void Compute() const;
+  void Compute();
   void End(std::exception_ptr failure);
 
   Holdings held_;
   bool overwrites_inputs_ = false;
   std::function<void()> on_end_;
   std::exception_ptr failure_;
+  std::vector<double> kernel_nanos_;
+  std::chrono::steady_clock::time_point start_;
   std::atomic<State> state_{State::kWaiting};
   std::atomic<bool> is_cancelled_{false};
   mutable std::mutex mutex_;

@@ -3,6 +3,7 @@
 import { invalidArgument } from '@haft/core/internal';
 import type { Device, DeviceBuffer, Executable } from '../device.js';
 import { append, lookUp } from '../lookup.js';
+import { ObservedExecutable } from '../profile/observed.js';
 import type { Node, Program } from '../program.js';
 import { Launch } from '../resumable.js';
 import { type Part, partition } from './partition.js';
@@ -53,7 +54,9 @@ export class PartitionedExecutable implements Executable {
     this.#device = device;
     try {
       for (const part of partition(program, device)) {
-        this.#stages.push({ part, executable: part.device.compile(part.program) });
+        const compiled = part.device.compile(part.program);
+        const executable = new ObservedExecutable(compiled, part.device, part.program, part.fallbacks);
+        this.#stages.push({ part, executable });
       }
     } catch (error) {
       this.dispose();
