@@ -33,9 +33,6 @@ importers:
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1
-      rolldown:
-        specifier: ^1.5.1
-        version: 1.5.1
       turbo:
         specifier: ^2.11.14
         version: 2.11.14
@@ -287,6 +284,9 @@ importers:
 
   tools/scripts:
     devDependencies:
+      rolldown:
+        specifier: ^1.5.1
+        version: 1.5.1
       typescript:
         specifier: ~5.9.3
         version: 5.9.3
