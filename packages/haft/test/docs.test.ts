@@ -42,7 +42,14 @@ beforeAll(async () => {
   symlinkSync(join(root, 'node_modules/@types'), join(folder, 'node_modules/@types'));
   symlinkSync(join(root, 'fixtures'), join(folder, 'fixtures'));
   for (const { name, source } of samples) writeFileSync(join(folder, `${name}.mts`), source);
-  const compilerOptions = { strict: true, target: 'ES2022', lib: ['ESNext'], module: 'NodeNext', skipLibCheck: true };
+  const compilerOptions = {
+    strict: true,
+    target: 'ES2022',
+    lib: ['ESNext'],
+    module: 'NodeNext',
+    skipLibCheck: true,
+    types: ['node'],
+  };
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, include: ['*.mts'] }));
   const tsc = join(root, 'node_modules/typescript/bin/tsc');
   await run(process.execPath, [tsc, '-p', folder]).catch((error) => Promise.reject(new Error(error.stdout)));

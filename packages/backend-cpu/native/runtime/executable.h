@@ -38,7 +38,7 @@ class Executable {
   // starts. If `kernel_nanos` is given, it receives the time that each kernel took.
   void Run(const Storage* const* inputs, Storage* results, double* kernel_nanos = nullptr) const;
 
-  // The three parts of `Run`, for a run that is queued. The first says whether it took an input's storage for an output.
+  // The three parts of `Run`, for a run that is queued. The first says whether an output took an input's storage.
   bool ClaimOutputs(const Storage* const* inputs, std::vector<Storage>& outputs) const;
   void Compute(const Storage* const* inputs, const std::vector<Storage>& outputs, int threads,
                const Oversight& oversight) const;
