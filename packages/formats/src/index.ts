@@ -8,6 +8,13 @@ export type { ReadOptions } from './io/read.js';
 export { readNpy, writeNpy } from './npy/npy.js';
 export { type ReadNpzOptions, readNpz, type WriteNpzOptions, writeNpz } from './npy/npz.js';
 export {
+  inspectSafetensors,
+  readSafetensors,
+  type SafetensorsInfo,
+  type WriteSafetensorsOptions,
+  writeSafetensors,
+} from './safetensors/safetensors.js';
+export {
   type LoadSavedModelOptions,
   loadSavedModel,
   type ModelRunOptions,

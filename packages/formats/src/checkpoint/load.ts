@@ -1,8 +1,7 @@
 import { StatusError } from '@haft/core';
-import { areCompatible, failedPrecondition, formatType, invalidArgument } from '@haft/core/internal';
-import { defaultContext, keep, Tensor, Variable } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
-import { entriesOf, type Named } from '../io/named-tensors.js';
+import { areCompatible, formatType } from '@haft/core/internal';
+import { defaultContext, keep, Tensor, type Variable } from '@haft/tensor';
+import { checkVariables, entriesOf, type Named } from '../io/named-tensors.js';
 import { toPath } from '../io/read.js';
 import { locate } from './locate.js';
 import { CheckpointReader } from './reader.js';
@@ -10,14 +9,6 @@ import { CheckpointReader } from './reader.js';
 const OP = 'loadCheckpoint';
 
 type Targets = readonly (readonly [string, Variable])[];
-
-function checkVariables(targets: Targets): void {
-  for (const [key, target] of targets) {
-    if (!(target instanceof Variable))
-      throw invalidArgument(`${OP}: '${key}' must be a variable, not ${describe(target)}.`);
-    if (target.isDisposed) throw failedPrecondition(`${OP}: '${key}' has been disposed.`);
-  }
-}
 
 function checkFit({ path, entries }: CheckpointReader, targets: Targets): void {
   const problems = targets.flatMap(([key, { dtype, partialShape: shape }]) => {
@@ -40,16 +31,16 @@ function checkFit({ path, entries }: CheckpointReader, targets: Targets): void {
  */
 export async function loadCheckpoint(path: string | URL, variables: Named<Variable>): Promise<void> {
   const targets = entriesOf(variables, OP);
-  checkVariables(targets);
+  checkVariables(targets, OP);
   const reader = await CheckpointReader.at(await locate(toPath(path, OP)));
-  checkVariables(targets);
+  checkVariables(targets, OP);
   checkFit(reader, targets);
   const values: Tensor[] = [];
   try {
     for (const [key, { context = defaultContext() }] of targets) {
       values.push(keep(new Tensor(await reader.readHandle(key, context))));
     }
-    checkVariables(targets);
+    checkVariables(targets, OP);
     for (const [i, [, target]] of targets.entries()) target.assign(values[i]);
   } finally {
     for (const value of values) value.dispose();

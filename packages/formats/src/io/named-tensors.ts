@@ -23,6 +23,15 @@ export function entriesOf<T>(named: Named<T>, op: string): [string, T][] {
   return entries;
 }
 
+export function checkVariables(targets: Iterable<readonly [string, Variable]>, op: string): void {
+  for (const [key, target] of targets) {
+    if (!(target instanceof Variable)) {
+      throw invalidArgument(`${op}: '${key}' must be a variable, not ${describe(target)}.`);
+    }
+    if (target.isDisposed) throw failedPrecondition(`${op}: '${key}' has been disposed.`);
+  }
+}
+
 /** A reference to the value that a tensor or variable has now. */
 export function hold(tensor: Tensor, subject: string): ImmediateExecutionTensorHandle {
   if (!(tensor instanceof Tensor)) throw invalidArgument(`${subject} must be a tensor, not ${describe(tensor)}.`);

@@ -260,9 +260,23 @@ const CHECKPOINTS = {
   SavedSlice: { name: [1, 'string'], slice: [2, 'TensorSliceProto'], data: [3, 'bytes'] },
 } as const satisfies Messages;
 
+const EVENTS = {
+  Event: {
+    wallTime: [1, 'double'],
+    step: [2, 'int64'],
+    fileVersion: [3, 'string'],
+    summary: [5, 'Summary'],
+    sessionLog: [7, 'SessionLog'],
+  },
+  Summary: { value: [1, 'SummaryValue[]'] },
+  // As one of a choice, a value of 0 is written too.
+  SummaryValue: { tag: [1, 'string'], value: { oneOf: { simpleValue: [2, 'float'] } } },
+  SessionLog: { status: [1, 'int32'] },
+} as const satisfies Messages;
+
 export const SCHEMA = {
   enums: { DataType: DATA_TYPES },
-  messages: { ...TENSORS, ...GRAPHS, ...OPTIONS, ...SAVED_MODELS, ...OBJECT_GRAPHS, ...CHECKPOINTS },
+  messages: { ...TENSORS, ...GRAPHS, ...OPTIONS, ...SAVED_MODELS, ...OBJECT_GRAPHS, ...CHECKPOINTS, ...EVENTS },
 } as const;
 
 export type MessageName = keyof typeof SCHEMA.messages;

@@ -1,7 +1,7 @@
 import { basename, join } from 'node:path';
 import { foreignModelError, statIfPresent, withFile } from '@haft/formats/internal';
 
-export type FileKind = 'saved_model' | 'graph_def' | 'checkpoint' | 'npy' | 'npz';
+export type FileKind = 'saved_model' | 'graph_def' | 'checkpoint' | 'safetensors' | 'npy' | 'npz';
 
 const SAVED_MODEL_FILES = ['saved_model.pb', 'saved_model.pbtxt'];
 const MAGIC_BYTES = 8;
@@ -10,6 +10,7 @@ const TABLE_MAGIC = '57fb808b247547db';
 
 /** For a file whose contents do not say, as when it is damaged. */
 const KINDS_BY_NAME: readonly (readonly [RegExp, FileKind])[] = [
+  [/\.safetensors$/i, 'safetensors'],
   [/\.npy$/i, 'npy'],
   [/\.npz$/i, 'npz'],
   [/\.pb(txt)?$/i, 'graph_def'],

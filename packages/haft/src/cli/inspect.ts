@@ -1,6 +1,6 @@
 import { StatusError, type TensorSpec } from '@haft/core';
 import { formatType } from '@haft/core/internal';
-import { type Checkpoint, openCheckpoint, readNpy, readNpz } from '@haft/formats';
+import { type Checkpoint, inspectSafetensors, openCheckpoint, readNpy, readNpz } from '@haft/formats';
 import { type GraphSummary, inspectGraphDef, inspectSavedModel, statIfPresent } from '@haft/formats/internal';
 import { createContext } from '@haft/tensor';
 import { type FileKind, kindOf } from './file-kind.js';
@@ -94,6 +94,12 @@ async function checkpointReport(path: string): Promise<Report> {
   };
 }
 
+async function safetensorsReport(path: string): Promise<Report> {
+  const { entries: tensors, metadata } = await inspectSafetensors(path);
+  const lines = [...section('Tensors', typeRows(tensors)), ...section('Metadata', Object.entries(metadata))];
+  return { title: 'Safetensors file', facts: { tensors, metadata }, lines };
+}
+
 async function npyReport(path: string): Promise<Report> {
   const { dtype, shape } = await readNpy(path, { context: createContext({ device: 'reference' }) });
   return { title: `NumPy array: ${formatType({ dtype, shape })}`, facts: { dtype, shape }, lines: [] };
@@ -109,6 +115,7 @@ const REPORTS: Readonly<Record<FileKind, (path: string, options: InspectOptions)
   saved_model: savedModelReport,
   graph_def: graphReport,
   checkpoint: checkpointReport,
+  safetensors: safetensorsReport,
   npy: npyReport,
   npz: npzReport,
 };

@@ -40,7 +40,7 @@ function createProgram(): Command {
   program
     .command('inspect')
     .description("show a file's signatures, variables and ops, without running it")
-    .argument('<path>', 'a SavedModel folder, GraphDef, checkpoint, .npy or .npz file', nonEmpty)
+    .argument('<path>', 'a SavedModel folder, GraphDef, checkpoint, .safetensors, .npy or .npz file', nonEmpty)
     .option('--json', 'print JSON')
     .option(...TAG_OPTION)
     .addHelpText('after', '\nExamples:\n  haft inspect ./model\n  haft inspect train/model.ckpt-1000 --json')

@@ -8,6 +8,7 @@ const PACKAGES = {
   // Apart from the PyTorch that is timed, because onnx would hold that one back.
   'onnx-export': ['pytorch-cpu<2.14', 'onnx'],
   jax: ['python=3.12', 'jaxlib=0.9.*=cpu*', 'jax=0.9'],
+  'training-files': ['python=3.12', 'safetensors', 'tensorboard', 'ml_dtypes'],
 };
 
 /**
