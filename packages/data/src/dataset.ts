@@ -34,10 +34,11 @@ export class Dataset<T> implements AsyncIterable<T> {
   /** How many elements a pass gives, where that is known beforehand. */
   readonly size: number | undefined;
   readonly #size: number;
-  readonly #planPass: () => Rows;
+  readonly #planPass: (epoch: number) => Rows;
   readonly #pick: (rows: Nested<number>) => T;
+  #passes = 0;
 
-  private constructor(size: number, planPass: () => Rows, pick: (rows: Nested<number>) => T) {
+  private constructor(size: number, planPass: (epoch: number) => Rows, pick: (rows: Nested<number>) => T) {
     this.size = size;
     this.#size = size;
     this.#planPass = planPass;
@@ -58,8 +59,8 @@ export class Dataset<T> implements AsyncIterable<T> {
 
   /** The same elements, in a new order on every pass. */
   shuffle({ seed }: ShuffleOptions = {}): Dataset<T> {
-    let passes = 0;
-    const planPass = (): Rows => shuffled(this.#planPass(), seed === undefined ? undefined : [seed, passes++]);
+    const planPass = (epoch: number): Rows =>
+      shuffled(this.#planPass(epoch), seed === undefined ? undefined : [seed, epoch]);
     return new Dataset(this.#size, planPass, this.#pick);
   }
 
@@ -69,14 +70,23 @@ export class Dataset<T> implements AsyncIterable<T> {
       throw invalidArgument(`batch: the size must be a positive whole number, not ${describe(batchSize)}.`);
     }
     const size = (dropRemainder ? Math.floor : Math.ceil)(this.#size / batchSize);
-    const planPass = (): Rows => {
-      const rows = this.#planPass();
+    const planPass = (epoch: number): Rows => {
+      const rows = this.#planPass(epoch);
       return Array.from({ length: size }, (_, index) => rows.slice(index * batchSize, (index + 1) * batchSize));
     };
     return new Dataset(size, planPass, this.#pick);
   }
 
-  async *[Symbol.asyncIterator](): AsyncIterator<T> {
-    for (const rows of this.#planPass()) yield this.#pick(rows);
+  /**
+   * The elements of one epoch, counted from 0. With seeded shuffles, the same epoch always gives the same elements.
+   * `fit` calls this, so that a resumed run sees the batches of an unbroken one, and frees each element after its step.
+   */
+  async *pass(epoch: number): AsyncGenerator<T> {
+    for (const rows of this.#planPass(epoch)) yield this.#pick(rows);
+  }
+
+  /** The next epoch. */
+  [Symbol.asyncIterator](): AsyncIterator<T> {
+    return this.pass(this.#passes++);
   }
 }

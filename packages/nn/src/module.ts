@@ -1,32 +1,43 @@
+import type { WriteSafetensorsOptions } from '@haft/formats';
 import type { Tensor, Variable } from '@haft/tensor';
-import { Setting } from '@haft/tensor/internal';
+import { checkOptions } from './checks.js';
+import { loadPart, writeFile } from './files.js';
+import { inMode, modeOf } from './mode.js';
 import { formatSummary } from './summary.js';
 import { membersOf } from './walk.js';
 
 /** Layers compute in float32. */
 export type Float = Tensor<'float32'>;
 
+export interface LoadWeightsOptions {
+  /** With false, keys that only the file or only the module has are skipped. Shapes must still fit. */
+  readonly strict?: boolean;
+}
+
 /** What `unfreeze` may make trainable again, unlike a running mean, which never was. */
 const frozen = new WeakSet<Variable>();
 
 /** A layer or a model: a plain class whose public fields hold its variables and its other modules. */
 export abstract class Module implements Disposable {
-  readonly #training = new Setting(true);
-
   /** Whether dropout drops and batch norm uses the batch's statistics. A new module is training. */
   get training(): boolean {
-    return this.#training.get();
+    return modeOf(this).get();
   }
 
   /** Sets the mode of this module and of all under it. A jitted function follows, with a trace for each mode. */
   train(training = true): this {
-    for (const module of membersOf(this).modules.values()) module.#training.set(training);
+    for (const module of membersOf(this).modules.values()) modeOf(module).set(training);
     return this;
   }
 
   /** The same as `train(false)`. */
   eval(): this {
     return this.train(false);
+  }
+
+  /** Calls `action`, which must be synchronous, in eval mode, and then gives each module its own mode back. */
+  evaluating<T>(action: () => T): T {
+    return inMode(this, false, action);
   }
 
   /** Keeps optimizers away from every variable under this module. */
@@ -62,6 +73,22 @@ export abstract class Module implements Disposable {
   /** A table of the modules and their variables, to print. */
   summary(): string {
     return formatSummary(membersOf(this));
+  }
+
+  /** Writes every variable to a safetensors file, under its name in `namedVariables`. */
+  async saveWeights(path: string | URL, options: WriteSafetensorsOptions = {}): Promise<void> {
+    checkOptions('saveWeights', options, ['metadata']);
+    await writeFile('saveWeights', path, 'weights', this.namedVariables(), options.metadata);
+  }
+
+  /**
+   * Reads a safetensors file, which may be a checkpoint of `fit`. If any key is missing, extra or misshapen, the error
+   * lists them all, and no variable changes.
+   */
+  async loadWeights(path: string | URL, options: LoadWeightsOptions = {}): Promise<void> {
+    checkOptions('loadWeights', options, ['strict']);
+    const remedy = 'To skip missing and extra keys, pass { strict: false }.';
+    await loadPart('loadWeights', path, 'weights', this.namedVariables(), { ...options, remedy });
   }
 
   /** Frees every variable. */

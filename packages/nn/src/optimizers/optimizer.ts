@@ -13,6 +13,7 @@ import {
 } from '@haft/tensor';
 import { describe, outsideTrace } from '@haft/tensor/internal';
 import { checkFunctions, checkRanges, typeOf } from '../checks.js';
+import { loadPart, writeFile } from '../files.js';
 import type { Module } from '../module.js';
 import { type ClipOptions, clipGradients } from './clipping.js';
 import type { Schedule } from './schedules.js';
@@ -118,18 +119,30 @@ export abstract class Optimizer implements Disposable {
   }
 
   /**
-   * The optimizer's state for `model`, to save or to load into: `steps`, `learningRate`, and a slot such as
-   * `m/layers.0.kernel` for each variable that is trainable or has been trained. What does not exist yet is made.
+   * The optimizer's state for `model`, by name: `steps`, `learningRate`, and slots such as `m/layers.0.kernel` for
+   * each trainable variable. What does not exist yet is made.
    */
   namedVariables(model: Module): Map<string, Variable> {
     if (typeof model?.namedVariables !== 'function') {
-      throw invalidArgument(`namedVariables: expected the model that this optimizer trains, not ${describe(model)}.`);
+      throw invalidArgument(
+        `${this.constructor.name}: expected the model that this optimizer trains, not ${describe(model)}.`,
+      );
     }
-    const trained = [...model.namedVariables()].filter(([, weights]) => weights.trainable || this.#slots.has(weights));
+    const trained = [...model.namedVariables()].filter(([, weights]) => weights.trainable);
     const slots = trained.flatMap(([path, weights]) =>
       this.#slotsOf(weights).map((slot, index) => [`${this.#slotNames[index]}/${path}`, slot] as const),
     );
     return new Map([...Object.entries(this.#countersIn(trained[0]?.[1].context)), ...slots]);
+  }
+
+  /** Writes `namedVariables(model)` to a safetensors file. */
+  async saveState(path: string | URL, model: Module): Promise<void> {
+    await writeFile('saveState', path, 'optimizer', this.namedVariables(model));
+  }
+
+  /** Reads what `saveState` wrote, or the optimizer's part of a checkpoint of `fit`. */
+  async loadState(path: string | URL, model: Module): Promise<void> {
+    await loadPart('loadState', path, 'optimizer', this.namedVariables(model));
   }
 
   /** Takes one step against the gradient of `loss`, by every trainable variable that it reads. Returns the loss. */

@@ -1,0 +1,45 @@
+// Where data-parallel training joins `fit`.
+
+import { type Context, type Tensor, tensor } from '@haft/tensor';
+import type { Optimizer } from '../optimizers/optimizer.js';
+import { disposeTensors } from './batches.js';
+import type { Sums } from './measures.js';
+
+/**
+ * An optimizer that several replicas of a model share. Each runs `fit` on its own part of the data, with the same
+ * options and the same number of batches, and so makes the same calls in the same order.
+ */
+export interface ParallelOptimizer {
+  /** Applies the averaged gradients. */
+  readonly optimizer: Optimizer;
+  /** Only rank 0 prints and writes files. */
+  readonly rank: number;
+  /** New tensors that hold the mean of each over all replicas, with the same bits on all. */
+  average(tensors: readonly Tensor[]): Promise<Tensor[]>;
+  /** New tensors that hold the values which rank 0 passed. */
+  broadcast(tensors: readonly Tensor[]): Promise<Tensor[]>;
+}
+
+export function isParallel(value: unknown): value is ParallelOptimizer {
+  return typeof (value as ParallelOptimizer | undefined)?.average === 'function';
+}
+
+export async function averageNumbers(
+  parallel: ParallelOptimizer,
+  numbers: readonly number[],
+  context: Context | undefined,
+): Promise<number[]> {
+  using own = tensor(Float64Array.from(numbers), { context });
+  const means = await parallel.average([own]);
+  return Array.from((await means[0].data().finally(() => disposeTensors(means))) as Float64Array);
+}
+
+/** Every measure is a ratio of sums, so their mean over the replicas serves as their total. */
+export async function averageSums(
+  parallel: ParallelOptimizer,
+  sums: Sums,
+  context: Context | undefined,
+): Promise<Sums> {
+  const [examples, ...flat] = await averageNumbers(parallel, [sums.examples, ...sums.totals.flat()], context);
+  return { examples, totals: sums.totals.map(({ length }) => flat.splice(0, length)) };
+}
