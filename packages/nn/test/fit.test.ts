@@ -27,6 +27,7 @@ import {
 } from 'haft';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { failure, scratch } from '../../formats/test/support/files.js';
+import { alwaysQueuedContext, holdComputeThread } from '../../haft/test/support/queues.js';
 import { expectClose, values } from '../../haft/test/support/values.js';
 import { recorded, toTensors } from './recorded.js';
 
@@ -153,6 +154,23 @@ describe('fit', () => {
     }
     const run = fit(line(), forEver, descend({ epochs: 2, onEpochEnd, signal: controller.signal }));
     await expect(run).rejects.toEqual(failure('CANCELLED', 'stopped after'));
+  });
+
+  test('waits for an async context without blocking, and reports a failure in it', async () => {
+    const context = alwaysQueuedContext();
+    const on = (tree) => ({ x: tree.x.to(context), y: tree.y.to(context) });
+    const model = new Dense(1, 1, { useBias: false, kernelInitializer: zeros, context });
+    const data = batches().map(on);
+    using release = holdComputeThread();
+    const run = fit(model, data, descend({ epochs: 2, validation: data }));
+    expect(await Promise.race([run, new Promise((resolve) => setTimeout(resolve, 20, 'waiting'))])).toBe('waiting');
+    release();
+    await run;
+    expect(await (await predict(model, data[0].x, { batchSize: 1 })).toArray()).toEqual([[3.125], [3.125]]);
+
+    const labels = { x: data[0].x, y: tensor([0, 5], { dtype: 'int32', context }) };
+    const failing = fit(new Dense(1, 2, { context }), labels, descend({ loss: crossEntropy, epochs: 2 }));
+    await expect(failing).rejects.toEqual(failure('INVALID_ARGUMENT', 'label 5 is not in [0, 2)'));
   });
 
   test('averages the gradients and measures of replicas, of which only the first writes', async () => {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import {
   AdamW,
   BatchNorm,
+  createContext,
   Dataset,
   Dense,
   Dropout,
@@ -27,15 +28,18 @@ function* noisy() {
 }
 
 /** Four epochs of three steps. Only a run's first part has the seed. */
-async function train(data, { seed = 99, stopsAt = Infinity, ...options }) {
+async function train(data, { seed = 99, stopsAt = Infinity, context = undefined, ...options }) {
   setSeed(seed);
-  const model = new Sequential([new Dense(3, 8), new BatchNorm(8), new Dropout(0.3), new Dense(8, 1)]);
+  const model = new Sequential([
+    new Dense(3, 8, { context }),
+    new BatchNorm(8, { context }),
+    new Dropout(0.3),
+    new Dense(8, 1, { context }),
+  ]);
   const optimizer = new AdamW({ learningRate: schedules.cosine({ from: 0.3, steps: 12 }), clipGlobalNorm: 1 });
-  const signal = {
-    get aborted() {
-      return optimizer.steps >= stopsAt;
-    },
-  };
+  const signal = Object.defineProperty(new AbortController().signal, 'aborted', {
+    get: () => optimizer.steps >= stopsAt,
+  });
   const history = await fit(model, data, {
     optimizer,
     loss: meanSquaredError,
@@ -55,6 +59,7 @@ describe.each([
   ['shuffled tensors', () => rows, { batchSize: 4 }],
   ['a dataset with a seed', () => Dataset.fromTensors(rows).shuffle({ seed: 5 }).batch(4), {}],
   ['a dataset without a seed', () => Dataset.fromTensors(rows).shuffle().batch(4), {}],
+  ['tensors, in an async context', () => rows, { batchSize: 4, context: createContext({ mode: 'async' }) }],
   ['a generator that draws', () => noisy, {}],
 ])('on %s', (_, data, options) => {
   test('stopped within epochs, at the end of one, and while it catches up', async () => {

@@ -6,7 +6,7 @@ export { checkContext, eagerContextOf } from './execution/contexts.js';
 export { fromHost, snapshotOf } from './execution/host-transfer.js';
 export { requireTensor } from './execution/operands.js';
 export { Setting } from './execution/setting.js';
-export { checkSignal } from './execution/signals.js';
+export { checkSignal, requireSignal } from './execution/signals.js';
 export { outsideTrace } from './execution/state.js';
 export * from './index.js';
 export { type RandomState, randomState, setRandomState } from './support/random-stream.js';

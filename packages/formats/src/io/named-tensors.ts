@@ -2,7 +2,7 @@
 
 import type { ImmediateExecutionTensorHandle } from '@haft/core';
 import { failedPrecondition, formatType, hasValue, invalidArgument, isOpaque } from '@haft/core/internal';
-import { Tensor } from '@haft/tensor';
+import { Tensor, Variable } from '@haft/tensor';
 import { describe, snapshotOf } from '@haft/tensor/internal';
 
 export type Named<T> = Readonly<Record<string, T>> | ReadonlyMap<string, T>;

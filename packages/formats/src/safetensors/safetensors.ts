@@ -1,7 +1,7 @@
 import type { Shape } from '@haft/core';
 import { bytesOf, dtypeSize } from '@haft/core/internal';
 import { type DType, defaultContext, type Tensor } from '@haft/tensor';
-import { type Named, type Snapshot, withSnapshot } from '../io/named-tensors.js';
+import { allComputed, type Named, type Snapshot, withSnapshot } from '../io/named-tensors.js';
 import { contextOf, type ReadOptions, toPath } from '../io/read.js';
 import { writeAtomically } from '../io/write.js';
 import { encodeHeader, type Metadata } from './header.js';
@@ -56,7 +56,8 @@ export async function writeTensors(
   metadata?: Metadata,
 ): Promise<void> {
   const target = toPath(path, op);
-  await withSnapshot(tensors, op, (snapshot) => {
+  await withSnapshot(tensors, op, async (snapshot) => {
+    await allComputed(snapshot);
     // With wider elements first, every tensor is aligned for readers that map the file.
     const ordered = new Map([...snapshot].sort(([, a], [, b]) => dtypeSize(b.dtype) - dtypeSize(a.dtype)));
     return writeAtomically(target, contents(encodeHeader(ordered, metadata, op), ordered));

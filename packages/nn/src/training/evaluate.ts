@@ -1,5 +1,6 @@
+import { yieldIfOverdue } from '@haft/core/internal';
 import { concat, jit, keep, scope, type Tensor } from '@haft/tensor';
-import { mapTensors, tensorsIn } from '@haft/tensor/internal';
+import { checkSignal, mapTensors, tensorsIn } from '@haft/tensor/internal';
 import { checkOptions } from '../checks.js';
 import type { Layer } from '../module.js';
 import {
@@ -14,7 +15,6 @@ import {
 } from './batches.js';
 import { checkModel, contextOf, Evaluation, noBatches } from './evaluation.js';
 import { type MeasureOptions, Measurer, type Measures, type Sums } from './measures.js';
-import { checkAborted, createPacer } from './pacing.js';
 
 export interface PredictOptions {
   /** How many rows of plain tensors go into a batch. The default is 32. */
@@ -36,10 +36,11 @@ export async function evaluate<X, Y, Output, Name extends string = never>(
   const op = 'evaluate';
   checkOptions(op, options, ['loss', 'metrics', 'batchSize', 'signal']);
   const { batchSize, signal } = options;
+  checkSignal(signal, op);
   const measurer = new Measurer(op, options);
   using evaluation = new Evaluation(op, checkModel(op, model), measurer);
   const sums = await evaluation.run(sourceOf(op, data, { batchSize }), 0, () => signal?.aborted === true);
-  checkAborted(op, signal);
+  checkSignal(signal, op);
   return measurer.results(sums as Sums);
 }
 
@@ -58,16 +59,16 @@ export async function predict<X, Output>(
   const isBatched = isSequence(inputs) && !Array.isArray(inputs) && !(inputs instanceof Map);
   const source = isBatched ? sequenceSource(inputs as Sequence<X>) : rowSource(op, inputs as X, options);
   const forward = (x: X): Output => model.evaluating(() => model.forward(x));
-  checkAborted(op, options.signal);
+  checkSignal(options.signal, op);
   // Compiling for one batch, such as one request to a server, would cost more than it saves.
   if (!isBatched && (source.size ?? 0) <= 1) return scope(() => ownCopy(forward(moveTo(inputs as X, context))));
 
   using step = jit(forward, { name: op });
-  const [outputs, pace] = [[] as Output[], createPacer()];
+  const outputs: Output[] = [];
   try {
     for await (const batch of source.pass(0)) {
       try {
-        checkAborted(op, options.signal);
+        checkSignal(options.signal, op);
         outputs.push(
           mapTensors(
             scope(() => step(moveTo(batch, context))),
@@ -77,7 +78,7 @@ export async function predict<X, Output>(
       } finally {
         if (source.givesAway) disposeTensors(batch);
       }
-      await pace();
+      await yieldIfOverdue();
     }
     if (outputs.length === 0) throw noBatches(op);
     const leaves = outputs.map(tensorsIn);

@@ -1,12 +1,11 @@
 // Measuring a model over data, which `evaluate` and the validation of `fit` share.
 
-import { invalidArgument } from '@haft/core/internal';
+import { invalidArgument, yieldIfOverdue } from '@haft/core/internal';
 import { type Context, type Jitted, jit, scope, type Tensor } from '@haft/tensor';
 import { describe } from '@haft/tensor/internal';
 import { type Layer, Module } from '../module.js';
 import { type AnyBatch, checkBatch, disposeTensors, moveTo, rowCount, type Source } from './batches.js';
 import { emptySums, type Measurer, type Sums } from './measures.js';
-import { createPacer } from './pacing.js';
 
 export type AnyModel = Layer<unknown, unknown>;
 
@@ -44,7 +43,7 @@ export class Evaluation implements Disposable {
 
   /** Gives undefined if `stops` ended the pass early. */
   async run(source: Source, epoch: number, stops: () => boolean): Promise<Sums | undefined> {
-    const [sums, pace] = [emptySums(), createPacer()];
+    const sums = emptySums();
     for await (const batch of source.pass(epoch)) {
       try {
         if (stops()) return undefined;
@@ -56,7 +55,7 @@ export class Evaluation implements Disposable {
       } finally {
         if (source.givesAway) disposeTensors(batch);
       }
-      await pace();
+      await yieldIfOverdue();
     }
     if (sums.examples === 0) throw noBatches(this.#op);
     return sums;

@@ -1,7 +1,7 @@
 import { invalidArgument } from '@haft/core/internal';
 import { toPath } from '@haft/formats/internal';
 import type { Tensor } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { describe, requireSignal } from '@haft/tensor/internal';
 import { checkFunctions, checkOptions, checkSizes } from '../checks.js';
 import { Optimizer } from '../optimizers/optimizer.js';
 import { type Data, isBatch, type Source, sourceOf, splitRows } from './batches.js';
@@ -80,6 +80,7 @@ export function checkFitOptions(options: AnyFitOptions): void {
     throw invalidArgument(`${OP}: optimizer must be one such as new Adam(), not ${describe(optimizer)}.`);
   }
   checkSizes(OP, { epochs, stepsPerEpoch, checkpointEvery: checkpointEvery ?? 1 });
+  if (options.signal !== undefined) requireSignal(options.signal, OP);
   checkFunctions(OP, { onEpochEnd }, 'console.log');
   for (const [name, path] of Object.entries({ checkpoint, logDir, plot })) {
     if (path !== undefined) toPath(path, `${OP}: ${name}`);

@@ -1,7 +1,7 @@
 // One call of `fit`: its epochs, and how it stops and resumes.
 
 import { StatusError } from '@haft/core';
-import { failedPrecondition, invalidArgument } from '@haft/core/internal';
+import { failedPrecondition, invalidArgument, yieldIfOverdue } from '@haft/core/internal';
 import { toPath } from '@haft/formats/internal';
 import type { Tensor } from '@haft/tensor';
 import { type RandomState, randomState, setRandomState } from '@haft/tensor/internal';
@@ -13,7 +13,6 @@ import { type AnyModel, contextOf, Evaluation, noBatches } from './evaluation.js
 import type { AnyFitOptions, EpochResult, Sources } from './fit-options.js';
 import type { Interrupts } from './interrupts.js';
 import { emptySums, Measurer, type Sums } from './measures.js';
-import { createPacer } from './pacing.js';
 import { averageNumbers, averageSums, isParallel, type ParallelOptimizer } from './parallel.js';
 import { Reporter } from './reporter.js';
 import { TrainStep } from './train-step.js';
@@ -34,7 +33,6 @@ export class Run implements Disposable {
   readonly #step: TrainStep;
   readonly #evaluation: Evaluation;
   readonly #earlyStopping: EarlyStopping | undefined;
-  readonly #pace = createPacer();
   #reporter = new Reporter({ quiet: true }, 0);
   #history: EpochResult[] = [];
   /** Read one step late, so that an async context has the next step queued meanwhile. */
@@ -159,7 +157,7 @@ export class Run implements Disposable {
       } finally {
         if (training.givesAway) disposeTensors(batch);
       }
-      await this.#pace();
+      await yieldIfOverdue();
       if (await this.#agreesToStop()) await this.#stop(position, seen < skipped ? random : undefined);
       if (seen >= Math.max(this.options.stepsPerEpoch ?? Infinity, skipped)) break;
     }

@@ -83,7 +83,9 @@ export interface RandomState {
 }
 
 export function randomState(): RandomState {
-  const live = [...generators.values()].map((generator) => {
+  // What a custom device holds need not be readable: a parallel one has a value for each replica.
+  const readable = [...generators.values()].filter(({ context }) => !DevicePlacement.classof(context as Context));
+  const live = readable.map((generator) => {
     const words = outsideTrace(() => generator.dataSync() as BigInt64Array);
     return [generator.device, Array.from(words, String)];
   });
