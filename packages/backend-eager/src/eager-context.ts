@@ -4,6 +4,8 @@ import { homeDevice } from '@haft/compiler/internal';
 import {
   type AbstractContext,
   type AbstractFunction,
+  type AbstractTensorHandle,
+  type Attrs,
   type HostTensor,
   ImmediateExecutionContext,
   type ImmediateExecutionTensorHandle,
@@ -12,7 +14,7 @@ import {
   type Upload,
 } from '@haft/core';
 import { checkHostTensor, localDeviceName } from '@haft/core/internal';
-import { isTrackable } from '@haft/ops/internal';
+import { findOp, isTrackable, StatefulPartitionedCall } from '@haft/ops/internal';
 import { EagerTensorHandle } from './eager-handle.js';
 import { EagerOperation } from './eager-operation.js';
 import { Engine } from './engine.js';
@@ -44,6 +46,22 @@ export class EagerContext extends ImmediateExecutionContext {
 
   createOperation(): EagerOperation {
     return new EagerOperation(this);
+  }
+
+  /** Takes an op on this context's own values, which has nothing to place or to wait for. */
+  override executeDirectly(
+    name: string,
+    inputs: readonly AbstractTensorHandle[],
+    attrs: Attrs,
+  ): EagerTensorHandle[] | undefined {
+    for (let i = 0; i < inputs.length; i++) {
+      const input = inputs[i];
+      const isOwn = EagerTensorHandle.classof(input) && input.context === this;
+      if (!isOwn || input.dtype === 'resource' || input.refCount === 0) return undefined;
+    }
+    const def = findOp(name);
+    if (def === undefined || def === StatefulPartitionedCall) return undefined;
+    return this.engine.ops.run(def, attrs, inputs as readonly EagerTensorHandle[]);
   }
 
   /** It reaches the device only if an op needs it there, which axes and shapes never do. */

@@ -13,6 +13,13 @@ export abstract class AbstractContext {
 
   abstract createOperation(): AbstractOperation;
 
+  /** @internal Does what an operation would, without making one, or else declines. It only borrows the inputs. */
+  executeDirectly?(
+    name: string,
+    inputs: readonly AbstractTensorHandle[],
+    attrs: Attrs,
+  ): AbstractTensorHandle[] | undefined;
+
   /** A handle for a fixed value, to feed to ops. The context keeps `value`, which must not change afterwards. */
   abstract createConstant(value: HostTensor): AbstractTensorHandle;
 
@@ -113,6 +120,8 @@ export function executeOp(
   inputs: readonly AbstractTensorHandle[],
   attrs: Attrs = NO_ATTRS,
 ): AbstractTensorHandle[] {
+  const outputs = context.executeDirectly?.(name, inputs, attrs);
+  if (outputs !== undefined) return outputs;
   const operation = context.createOperation();
   try {
     operation.reset(name);
