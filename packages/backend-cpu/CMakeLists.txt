@@ -29,6 +29,8 @@ file(GLOB linalg_sources CONFIGURE_DEPENDS native/linalg/*.cc)
 add_library(haft_executor STATIC ${linalg_sources} ${executor_sources})
 # Eigen must start no team of its own, and takes much longer to compile at -O3.
 set_source_files_properties(${linalg_sources} PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE COMPILE_OPTIONS -O2)
+# GCC would keep a running offset for each vector of a strip, and run out of registers for them.
+set_source_files_properties(native/simd/strips.cc PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-ivopts>)
 target_include_directories(haft_executor PUBLIC native)
 target_include_directories(haft_executor SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR} ${HIGHWAY_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
 # AVX-512, AVX2, NEON and the portable fallback. Others would add build time, and few machines would gain.

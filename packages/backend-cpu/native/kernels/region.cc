@@ -31,29 +31,50 @@ void Region::Prefetch(const Frame& frame, int64_t begin, int64_t end) const {
 }
 
 void Region::RunRange(const Frame& frame, int64_t begin, int64_t end, std::byte* scratch) const {
-  // The table of registers comes first in scratch memory. Only those that steps write are ever written through.
+  Prepare(frame, end - begin, scratch);
+  RunPrepared(frame, begin, end, scratch);
+}
+
+// The table of registers comes first in scratch memory. Only those that steps write are ever written through.
+void Region::Prepare(const Frame& frame, int64_t longest, std::byte* scratch) const {
   auto** registers = reinterpret_cast<std::byte**>(scratch);
   for (const Temporary& temporary : temporaries_) registers[temporary.target] = scratch + temporary.buffer;
-  for (const Buffered& load : repeating_) FillRepeating(frame, load, end - begin, scratch);
+  for (const Buffered& load : repeating_) FillRepeating(frame, load, longest, scratch);
+}
 
-  for (int64_t at = begin; at < end; at += tile_) {
-    const int64_t count = std::min(tile_, end - at);
-    for (const Direct& direct : direct_) registers[direct.target] = frame.At(direct.slot) + at * direct.step;
-    for (const Buffered& load : repeating_) {
-      registers[load.target] = scratch + load.buffer + at % load.layout.Period() * load.layout.element_size();
-    }
-    for (const Buffered& load : gathered_) {
-      const std::byte* elements = load.layout.View(frame.At(load.slot), at, count, scratch + load.buffer);
-      registers[load.target] = const_cast<std::byte*>(elements);
-    }
+void Region::PointAt(const Frame& frame, int64_t at, int64_t count, std::byte* scratch) const {
+  auto** registers = reinterpret_cast<std::byte**>(scratch);
+  for (const Direct& direct : direct_) registers[direct.target] = frame.At(direct.slot) + at * direct.step;
+  for (const Buffered& load : repeating_) {
+    registers[load.target] = scratch + load.buffer + at % load.layout.Period() * load.layout.element_size();
+  }
+  for (const Buffered& load : gathered_) {
+    const std::byte* elements = load.layout.View(frame.At(load.slot), at, count, scratch + load.buffer);
+    registers[load.target] = const_cast<std::byte*>(elements);
+  }
+}
+
+void Region::RunPrepared(const Frame& frame, int64_t begin, int64_t end, std::byte* scratch) const {
+  auto** registers = reinterpret_cast<std::byte**>(scratch);
+  const int64_t strips_end = end - ((end - begin) & (strips_.length - 1));
+  for (int64_t at = begin; at < strips_end; at += tile_) {
+    const int64_t count = std::min(tile_, strips_end - at);
+    PointAt(frame, at, count, scratch);
     int64_t ahead = at + tile_;
     const int64_t ahead_end = prefetch_share_ > 0 ? std::min(end, ahead + tile_) : 0;
-    for (const auto& [function, target, operands] : instructions_) {
+    for (const Pass& pass : passes_) {
       if (ahead < ahead_end) Prefetch(frame, ahead, std::min(ahead + prefetch_share_, ahead_end));
       ahead += prefetch_share_;
-      function(registers[target], registers[operands[0]], registers[operands[1]], registers[operands[2]], count);
+      if (pass.steps.empty()) {
+        instructions_[pass.first].Run(registers, count);
+      } else {
+        strips_.run(pass.steps, registers, count);
+      }
     }
   }
+  if (strips_end == end) return;
+  PointAt(frame, strips_end, end - strips_end, scratch);
+  for (const Instruction& instruction : instructions_) instruction.Run(registers, end - strips_end);
 }
 
 }  // namespace haft

@@ -47,6 +47,8 @@ class RegionAssembler {
     for (const RegionSpec::Load& load : spec_.loads) AddLoad(load);
     for (const RegionSpec::Step& step : spec_.steps) AddStep(step);
     AddStores();
+    NoteFleetingResults();
+    region_.passes_ = GroupIntoPasses(region_.instructions_, notes_);
     const std::vector<int64_t> temporary_sizes = AssignTemporaries();
     ChooseTile(temporary_sizes);
     PlaceRegisters(temporary_sizes);
@@ -84,7 +86,7 @@ class RegionAssembler {
 
   size_t AddInstruction(StepFunction function, DType dtype, const std::vector<size_t>& operands,
                         ScalarOperands scalars = 0) {
-    Region::Instruction instruction{function, AddRegister(dtype), {operands[0], operands[0], operands[0]}};
+    Instruction instruction{function, AddRegister(dtype), {operands[0], operands[0], operands[0]}};
     for (size_t i = 0; i < operands.size(); i++) {
       instruction.operands[i] = operands[i];
       Register& operand = registers_[operands[i]];
@@ -92,6 +94,7 @@ class RegionAssembler {
       if (((scalars >> i) & 1) == 0) operand.is_read_whole = true;
     }
     region_.instructions_.push_back(instruction);
+    notes_.push_back({std::nullopt, scalars, false});
     return instruction.target;
   }
 
@@ -124,6 +127,7 @@ class RegionAssembler {
     } else {
       AddInstruction(FindStep(step.primitive, dtype), step.dtype, step.operands);
     }
+    if (step.dtype == DType::kFloat32) notes_.back().on_floats = step.primitive;
   }
 
   size_t AddCopy(size_t source) {
@@ -165,6 +169,13 @@ class RegionAssembler {
     }
   }
 
+  void NoteFleetingResults() {
+    for (size_t i = 0; i < notes_.size(); i++) {
+      const Register& result = registers_[region_.instructions_[i].target];
+      notes_[i].is_fleeting = !result.is_stored && result.last_use == i + 1;
+    }
+  }
+
   // Shares buffers between registers that are never live together. Returns each buffer's element size.
   std::vector<int64_t> AssignTemporaries() {
     std::vector<int64_t> sizes;
@@ -188,6 +199,8 @@ class RegionAssembler {
     int64_t bytes_per_element = 1;
     for (const int64_t size : temporary_sizes) bytes_per_element += size;
     for (size_t i = 0; i < registers_.size(); i++) {
+      // What a single pass streams through need not stay in the cache.
+      if (region_.passes_.size() == 1 && (!IsLoad(i) || layouts_[i].IsDense())) continue;
       if (IsLoad(i) ? registers_[i].is_read_whole : registers_[i].is_stored) bytes_per_element += SizeOfRegister(i);
     }
     int64_t tile = kLongestTile;
@@ -197,11 +210,11 @@ class RegionAssembler {
 
   // The processor's own prefetching stops whenever steps work on registers alone, which matters in a long chain.
   void ChoosePrefetching() {
-    const auto instructions = static_cast<int64_t>(region_.instructions_.size());
+    const auto passes = static_cast<int64_t>(region_.passes_.size());
     const auto is_stream = [](const Region::Direct& direct) { return direct.step > 0; };
     const int64_t streams = std::count_if(region_.direct_.begin(), region_.direct_.end(), is_stream);
-    if (region_.count_ < kUncachedElements || instructions <= 3 * streams) return;
-    region_.prefetch_share_ = RoundUp(CeilDiv(region_.tile_, instructions), 16);
+    if (region_.count_ < kUncachedElements || passes <= 3 * streams) return;
+    region_.prefetch_share_ = RoundUp(CeilDiv(region_.tile_, passes), 16);
   }
 
   // Returns the offset of new scratch memory.
@@ -241,6 +254,7 @@ class RegionAssembler {
   Region& region_;
   std::vector<Strided> layouts_;
   std::vector<Register> registers_;
+  std::vector<InstructionNote> notes_;
   double nanos_per_element_ = 0;
 };
 

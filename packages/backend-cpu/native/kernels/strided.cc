@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "simd/strips.h"
+
 namespace haft {
 namespace {
 
@@ -52,6 +54,9 @@ void ReadMatrix(std::byte* dense, const std::byte* strided, Axis columns, Axis r
   auto* to = reinterpret_cast<T*>(dense);
   const auto* from = reinterpret_cast<const T*>(strided);
   if (columns.size < kShortRow && rows.size > columns.size) return ReadByColumns(to, from, columns, rows);
+  if (sizeof(T) == 4 && columns.stride == 0) {
+    return simd::FindStrips().spread(to, from, rows.size, columns.size, rows.stride);
+  }
   const bool is_transposed = rows.stride != 0 && std::abs(rows.stride) < std::abs(columns.stride);
   if (is_transposed && rows.size >= kShortRow) return ReadBySquares(to, from, columns, rows);
   for (int64_t i = 0; i < rows.size; i++, to += columns.size) {

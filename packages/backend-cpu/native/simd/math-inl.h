@@ -43,23 +43,21 @@ HWY_INLINE V AtLeast(D d, V x, float limit) {
   return hn::IfThenElse(hn::Lt(x, hn::Set(d, limit)), hn::Set(d, limit), x);
 }
 
-// e^x as 2^n (1 + excess), for |x| < 110.
+// e^x as 2^n (1 + excess).
 template <class D>
 class Exponential {
  public:
   using V = hn::Vec<D>;
 
-  HWY_INLINE explicit Exponential(V x) { excess_ = ExpMinusOne(Reduce(x, x)); }
+  HWY_INLINE explicit Exponential(V x) { excess_ = ExpMinusOne(Reduce(x)); }
 
-  // Of `high + low`, without rounding that sum.
-  HWY_INLINE Exponential(V high, V low) { excess_ = ExpMinusOne(hn::Add(Reduce(hn::Add(high, low), high), low)); }
+  // Of `x + error`, without rounding that sum. The error is small.
+  HWY_INLINE Exponential(V x, V error) { excess_ = ExpMinusOne(hn::Add(Reduce(x), error)); }
 
-  // e^x. The power of two comes in halves, as it may itself be out of range.
+  // e^x, if that is a normal number. n goes straight into the bits of the exponent.
   HWY_INLINE V Value() const {
-    const auto n = hn::Sub(hn::BitCast(Ints(), rounded_), hn::BitCast(Ints(), hn::Set(D(), kRounder)));
-    const auto half = hn::ShiftRight<1>(n);
-    const V first = PowerOfTwo(half);
-    return hn::Mul(hn::MulAdd(first, excess_, first), PowerOfTwo(hn::Sub(n, half)));
+    const auto significand = hn::BitCast(Ints(), hn::Add(excess_, hn::Set(D(), 1)));
+    return hn::BitCast(D(), hn::Add(significand, hn::ShiftLeft<23>(hn::BitCast(Ints(), rounded_))));
   }
 
   // (e^x - 1) / 2, for x from -80 to 89.
@@ -82,12 +80,12 @@ class Exponential {
     return hn::MulAdd(hn::Mul(r, r), tail, r);
   }
 
-  // Chooses n for `x`, and returns `part` - n ln 2.
-  HWY_INLINE V Reduce(V x, V part) {
+  // Chooses n, and returns x - n ln 2.
+  HWY_INLINE V Reduce(V x) {
     const D d;
     rounded_ = hn::MulAdd(x, hn::Set(d, kLog2E), hn::Set(d, kRounder));
     const V n = hn::Sub(rounded_, hn::Set(d, kRounder));
-    return hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), part));
+    return hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
   }
 
   V rounded_;
@@ -97,10 +95,15 @@ class Exponential {
 // Below this, x² vanishes beside 1, and halving x could flush it to zero.
 constexpr float kTiny = 0x1p-25F;
 
+// Between these, e^x is a normal number.
+constexpr float kLeastExponent = -87.3365F;
+constexpr float kGreatestExponent = 88.72283F;
+
 struct Exp {
   template <class D, class V>
   static HWY_INLINE V Apply(D d, V x) {
-    return Exponential<D>(AtLeast(d, AtMost(d, x, 89), -104)).Value();
+    const V value = hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kLeastExponent)), Exponential<D>(x).Value());
+    return hn::IfThenElse(hn::Le(x, hn::Set(d, kGreatestExponent)), value, hn::Add(x, hn::Set(d, kInfinity)));
   }
 };
 
@@ -125,7 +128,7 @@ struct Logistic {
   template <class D, class V>
   static HWY_INLINE V Apply(D d, V x) {
     const V one = hn::Set(d, 1);
-    const V small = Exponential<D>(hn::Neg(AtMost(d, hn::Abs(x), 104))).Value();
+    const V small = Exp::Apply(d, hn::Neg(hn::Abs(x)));
     return hn::Div(hn::IfThenElse(hn::Lt(x, hn::Zero(d)), small, one), hn::Add(one, small));
   }
 };
@@ -163,38 +166,47 @@ struct Log1p {
   }
 };
 
-// erfc of a number that is not negative, as e^(-x²) t P(t), where t = 2 / (2 + x).
-template <class D, class V>
-HWY_INLINE V UpperTail(D d, V size) {
-  const V x = AtMost(d, size, 10.1F);
-  const V two = hn::Set(d, 2);
-  const V t = hn::Div(two, hn::Add(two, x));
-  const V scaled = Polynomial(d, t, -0.0590979196F, 0.284716576F, -0.487493843F, 0.278404355F, -0.0268586464F,
-                              0.202785775F, 0.243078679F, 0.282378763F, 0.282086223F);
-  // The exponential would magnify any rounding of x², so x is split into a part with an exact square and the rest.
-  const V head = hn::And(x, hn::BitCast(d, hn::Set(hn::RebindToSigned<D>(), ~0xfff)));
-  const Exponential<D> gaussian(hn::Neg(hn::Mul(head, head)), hn::Mul(hn::Sub(head, x), hn::Add(head, x)));
-  return hn::Mul(gaussian.Value(), hn::Mul(t, scaled));
-}
-
+// x P(x²) / Q(x²), up to where erf rounds to 1.
 struct Erf {
   template <class D, class V>
   static HWY_INLINE V Apply(D d, V x) {
     const V one = hn::Set(d, 1);
     const V size = hn::Abs(x);
-    const V central = hn::Mul(x, Polynomial(d, hn::Mul(x, x), -0.00056314189F, 0.00491755083F, -0.0267113112F,
-                                            0.112801798F, -0.37612325F, 1.12837911F));
-    const auto is_central = hn::Lt(size, one);
-    if (hn::AllTrue(d, is_central)) return central;
-    return hn::IfThenElse(is_central, central, hn::CopySign(hn::Sub(one, UpperTail(d, size)), x));
+    const V square = hn::Mul(x, x);
+    const V numerator = Polynomial(d, square, 2.05008632e-06F, 0.000284883427F, 0.00376563938F, 0.0527487919F,
+                                   0.190406963F, 1.12837911F);
+    const V denominator =
+        Polynomial(d, square, 3.80917409e-05F, 0.00116254133F, 0.0149692614F, 0.114109322F, 0.502076507F, 1.0F);
+    const V ratio = hn::Div(hn::Mul(size, numerator), denominator);
+    const auto is_one = hn::Or(hn::Gt(size, hn::Set(d, 3.92F)), hn::Gt(ratio, one));
+    return hn::CopySignToAbs(hn::IfThenElse(is_one, one, ratio), x);
   }
 };
 
+// e^(-x²). The exponential would magnify any rounding of x², so it is given what the rounding lost.
+template <class D, class V>
+HWY_INLINE V Gaussian(D d, V x) {
+  if constexpr (HWY_NATIVE_FMA) {
+    const V square = hn::Mul(x, x);
+    return Exponential<D>(hn::Neg(square), hn::NegMulAdd(x, x, square)).Value();
+  }
+  // The square of the leading 12 bits is exact.
+  const V head = hn::And(x, hn::BitCast(d, hn::Set(hn::RebindToSigned<D>(), ~0xfff)));
+  return Exponential<D>(hn::Neg(hn::Mul(head, head)), hn::Mul(hn::Sub(head, x), hn::Add(head, x))).Value();
+}
+
+// For x that is not negative, e^(-x²) t P(t), where t = 2 / (2 + x).
 struct Erfc {
   template <class D, class V>
   static HWY_INLINE V Apply(D d, V x) {
-    const V tail = UpperTail(d, hn::Abs(x));
-    const V result = hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Sub(hn::Set(d, 2), tail), tail);
+    const V size = hn::Abs(x);
+    const V two = hn::Set(d, 2);
+    const V t = hn::Div(two, hn::Add(two, size));
+    const V scaled = Polynomial(d, t, -0.0590979196F, 0.284716576F, -0.487493843F, 0.278404355F, -0.0268586464F,
+                                0.202785775F, 0.243078679F, 0.282378763F, 0.282086223F);
+    const auto underflows = hn::Gt(size, hn::Set(d, 9.3F));
+    const V tail = hn::IfThenZeroElse(underflows, hn::Mul(Gaussian(d, size), hn::Mul(t, scaled)));
+    const V result = hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Sub(two, tail), tail);
     return hn::IfThenElse(hn::Eq(x, hn::Zero(d)), hn::Set(d, 1), result);
   }
 };

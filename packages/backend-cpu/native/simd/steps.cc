@@ -9,47 +9,13 @@
 #include <hwy/foreach_target.h>  // Recompiles this file per instruction set; must precede highway.h.
 #include <hwy/highway.h>
 
+#include "simd/lanes-inl.h"
 #include "simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace haft::simd::HWY_NAMESPACE {
 
 namespace {
-
-#define HAFT_UNARY(Name, expression)                       \
-  struct Name {                                            \
-    template <class D, class V>                            \
-    static HWY_INLINE V Apply([[maybe_unused]] D d, V x) { \
-      return expression;                                   \
-    }                                                      \
-  }
-
-#define HAFT_BINARY(Name, expression)        \
-  struct Name {                              \
-    template <class V>                       \
-    static HWY_INLINE auto Apply(V a, V b) { \
-      return expression;                     \
-    }                                        \
-  }
-
-HAFT_UNARY(Floor, hn::Floor(x));
-HAFT_UNARY(Ceil, hn::Ceil(x));
-HAFT_UNARY(Round, hn::Round(x));
-HAFT_UNARY(Sqrt, hn::Sqrt(x));
-HAFT_UNARY(Rsqrt, hn::Div(hn::Set(d, 1), hn::Sqrt(x)));
-HAFT_UNARY(Negative, hn::Neg(x));
-HAFT_UNARY(Magnitude, hn::Abs(x));
-HAFT_UNARY(Square, hn::Mul(x, x));
-HAFT_UNARY(Cube, hn::Mul(hn::Mul(x, x), x));
-HAFT_BINARY(Difference, hn::Sub(a, b));
-HAFT_BINARY(Quotient, hn::Div(a, b));
-HAFT_BINARY(Equal, hn::Eq(a, b));
-HAFT_BINARY(NotEqual, hn::Not(hn::Eq(a, b)));
-HAFT_BINARY(Less, hn::Lt(a, b));
-HAFT_BINARY(LessEqual, hn::Le(a, b));
-
-#undef HAFT_UNARY
-#undef HAFT_BINARY
 
 // Operand number `kIndex` of a step: dense, or a scalar that is read once.
 template <ScalarOperands kScalars = 0, int kIndex = 0>
@@ -69,12 +35,6 @@ class Operand {
   const float* data_;
   float scalar_;
 };
-
-template <class D>
-HWY_INLINE auto LoadBytes(D /*d*/, const void* bytes, int64_t i) {
-  const hn::Rebind<uint8_t, D> narrow;
-  return hn::PromoteTo(hn::RebindToSigned<D>(), hn::LoadU(narrow, static_cast<const uint8_t*>(bytes) + i));
-}
 
 template <class Function>
 void Unary(void* out, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
@@ -113,8 +73,7 @@ void Select(void* out, const void* condition, const void* a, const void* b, int6
   const Operand<kScalars, 1> when_true(a);
   const Operand<kScalars, 2> when_false(b);
   ForEachVectorUnrolled(count, [=](auto d, int64_t i) HWY_ATTR {
-    const hn::RebindToSigned<decltype(d)> ints;
-    const auto is_false = hn::RebindMask(d, hn::Eq(LoadBytes(d, condition, i), hn::Zero(ints)));
+    const auto is_false = IsFalse(d, condition, i);
     hn::StoreU(hn::IfThenElse(is_false, when_false.At(d, i), when_true.At(d, i)), d, static_cast<float*>(out) + i);
   });
 }
