@@ -1,5 +1,5 @@
 import type { Device, DeviceBuffer, Executable, MemoryUsage, Node, Program, WritableBuffer } from '@haft/compiler';
-import { type Pausable, scheduleInSteps, withoutPauses } from '@haft/compiler/internal';
+import { type Pausable, recomputeCheapValues, scheduleInSteps, withoutPauses } from '@haft/compiler/internal';
 import type { HostTensor, TensorType } from '@haft/core';
 import { allocateHost, byteLength, dtypeSize } from '@haft/core/internal';
 import { type Addon, loadAddon, toStatusError } from './addon.js';
@@ -32,7 +32,7 @@ class CpuDevice implements Device {
   }
 
   *compileInSteps(program: Program): Pausable<Executable> {
-    const schedule = yield* scheduleInSteps(program);
+    const schedule = yield* scheduleInSteps(recomputeCheapValues(program), { fusesRows: true });
     yield;
     return new CpuExecutable(this.#heap, this.#jobs, schedule);
   }

@@ -1,15 +1,41 @@
 // Writes a Schedule as the words that native/runtime/decode.cc reads. A list is its length and then its items.
 
 import type { Node, NodeOf } from '@haft/compiler';
-import type { Kernel, Location, PrimitiveKernel, Region, Schedule, Slot } from '@haft/compiler/internal';
+import type {
+  Kernel,
+  Location,
+  Matrices,
+  PrimitiveKernel,
+  Region,
+  RowsKernel,
+  Schedule,
+  Stage,
+  StageSlot,
+} from '@haft/compiler/internal';
 import type { DType, TensorType } from '@haft/core';
 import { dtypeSize, internalError } from '@haft/core/internal';
 import type { Addon } from './addon.js';
+
+export type CpuKernel = Kernel | RowsKernel;
+export type CpuSchedule = Schedule<CpuKernel>;
+
+/** In the order of `StageSpec::Kind`. */
+const STAGE_KINDS: readonly Stage['kind'][] = ['region', 'rowReduce', 'columnSum', 'rowProduct', 'summedProduct'];
 
 export interface EncodedSchedule {
   readonly words: Float64Array;
   /** By the number that a failed check reports. */
   readonly checks: readonly NodeOf<'check'>['params'][];
+}
+
+/** The operands of a stage, and then its result. */
+function viewsOf(stage: Exclude<Stage, { kind: 'region' }>, rows: number): Matrices[] {
+  if (!('combine' in stage)) return [stage.a, stage.b, stage.result];
+  const { kind, x, result, columns } = stage;
+  return [
+    { slot: x, shape: [rows, columns], offset: 0, strides: [columns, 1] },
+    { slot: result, shape: [kind === 'rowReduce' ? rows : columns], offset: 0, strides: [1] },
+  ];
 }
 
 class Encoder {
@@ -18,7 +44,7 @@ class Encoder {
 
   constructor(
     private readonly addon: Addon,
-    private readonly schedule: Schedule,
+    private readonly schedule: CpuSchedule,
   ) {}
 
   writeSchedule(): void {
@@ -69,17 +95,23 @@ class Encoder {
     }
   }
 
-  #writeSlot({ location, byteLength }: Slot): void {
+  /** A buffer of a row kernel is a negative number, from -1 down. */
+  #writeSlot(slot: StageSlot): void {
+    if ('buffer' in slot) {
+      this.words.push(-1 - slot.buffer);
+      return;
+    }
+    const { location, byteLength } = slot;
     this.words.push(this.#baseOf(location), location.space === 'arena' ? location.offset : 0, byteLength);
   }
 
-  #writeTensor(slot: Slot, { dtype, shape }: TensorType): void {
+  #writeTensor(slot: StageSlot, { dtype, shape }: TensorType): void {
     this.#writeSlot(slot);
     this.words.push(this.#dtypeCode(dtype));
     this.#writeNumbers(shape);
   }
 
-  #writeRegion({ shape, loads, steps, stores }: Region): void {
+  #writeRegion({ shape, loads, steps, stores }: Region<StageSlot>): void {
     this.#writeNumbers(shape);
     this.#writeList(loads, ({ slot, dtype, offset, strides }) => {
       this.#writeSlot(slot);
@@ -96,13 +128,32 @@ class Encoder {
     });
   }
 
-  #writeKernel(kernel: Kernel): void {
+  #writeKernel(kernel: CpuKernel): void {
     if (kernel.kind === 'primitive') {
       this.#writePrimitive(kernel);
+    } else if (kernel.kind === 'rows') {
+      this.words.push(this.#primitiveCode('rows'), kernel.rows);
+      this.#writeNumbers(kernel.buffers);
+      this.#writeList(kernel.stages, (stage) => this.#writeStage(stage, kernel.rows));
     } else {
       this.words.push(this.#primitiveCode('region'));
       this.#writeRegion(kernel.region);
     }
+  }
+
+  #writeStage(stage: Stage, rows: number): void {
+    this.words.push(STAGE_KINDS.indexOf(stage.kind));
+    if (stage.kind === 'region') {
+      this.#writeRegion(stage.region);
+      return;
+    }
+    this.words.push(this.#primitiveCode('combine' in stage ? stage.combine : 'add'));
+    this.#writeList(viewsOf(stage, rows), ({ slot, shape, offset, strides }) => {
+      this.#writeSlot(slot);
+      this.#writeNumbers(shape);
+      this.words.push(offset);
+      this.#writeNumbers(strides);
+    });
   }
 
   #writePrimitive({ node, operands, result, epilogue }: PrimitiveKernel): void {
@@ -126,7 +177,7 @@ class Encoder {
       case 'scan':
         return [this.#primitiveCode(params.combine), Number(params.exclusive), Number(params.reverse)];
       case 'argSort':
-        return [Number(params.descending)];
+        return [Number(params.descending), params.needed ?? -1];
       case 'matmul':
         return [Number(params.transposeA), Number(params.transposeB)];
       case 'conv':
@@ -154,7 +205,7 @@ class Encoder {
   }
 }
 
-export function encodeSchedule(addon: Addon, schedule: Schedule): EncodedSchedule {
+export function encodeSchedule(addon: Addon, schedule: CpuSchedule): EncodedSchedule {
   const encoder = new Encoder(addon, schedule);
   encoder.writeSchedule();
   return { words: new Float64Array(encoder.words), checks: encoder.checks };

@@ -1,11 +1,10 @@
 import type { DeviceBuffer, Executable, KernelReport, QueuedRun } from '@haft/compiler';
-import type { Kernel, Schedule } from '@haft/compiler/internal';
 import { type HostTensor, StatusError } from '@haft/core';
 import { byteLength, bytesOf, failedPrecondition, formatType, invalidArgument } from '@haft/core/internal';
 import { type NativeError, toStatusError } from './addon.js';
 import { type Heap, idOf } from './buffer.js';
 import { stopwatchFor } from './describe.js';
-import { type EncodedSchedule, encodeSchedule } from './encode.js';
+import { type CpuKernel, type CpuSchedule, type EncodedSchedule, encodeSchedule } from './encode.js';
 import type { Jobs } from './jobs.js';
 
 const DISPOSED = -1;
@@ -15,7 +14,7 @@ export function bytesOfTensor(tensor: HostTensor): Uint8Array {
   return bytesOf(tensor.data);
 }
 
-function resultByteLengths({ results, inputByteLengths, buffers, constants }: Schedule): number[] {
+function resultByteLengths({ results, inputByteLengths, buffers, constants }: CpuSchedule): number[] {
   return results.map(({ space, index }) => {
     if (space === 'input') return inputByteLengths[index];
     return space === 'output' ? buffers[index].byteLength : byteLength(constants[index]);
@@ -28,13 +27,13 @@ export class CpuExecutable implements Executable {
   readonly #jobs: Jobs;
   readonly #inputCount: number;
   readonly #resultByteLengths: readonly number[];
-  readonly #kernels: readonly Kernel[];
+  readonly #kernels: readonly CpuKernel[];
   readonly #checks: EncodedSchedule['checks'];
   /** Carries ids to the addon and back, so that a run is one call with one argument. */
   readonly #command: Int32Array;
   #id: number;
 
-  constructor(heap: Heap, jobs: Jobs, schedule: Schedule) {
+  constructor(heap: Heap, jobs: Jobs, schedule: CpuSchedule) {
     const { words, checks } = encodeSchedule(heap.addon, schedule);
     const constants = schedule.constants.map(bytesOfTensor);
     this.#heap = heap;

@@ -2,13 +2,24 @@
 
 import { encodeSchedule, loadAddon } from '@haft/backend-cpu/internal';
 import type { Node } from '@haft/compiler';
-import { linalg, ProgramBuilder, type Schedule, schedule } from '@haft/compiler/internal';
+import {
+  type Kernel,
+  linalg,
+  ProgramBuilder,
+  type RowsKernel,
+  type Schedule,
+  scheduleInSteps,
+  withoutPauses,
+} from '@haft/compiler/internal';
 import type { DType, Shape } from '@haft/core';
 import { bytesOf, type NumericData } from '@haft/core/internal';
 import { expect, test } from 'vitest';
 import { pick, randomFrom } from './harness.js';
 
 const addon = loadAddon();
+
+/** An executable whose owner was collected would be gone before it is disposed. */
+const OWNER = {};
 
 type Input = (shape: Shape, dtype?: DType) => Node;
 
@@ -38,6 +49,12 @@ const PROGRAMS: Readonly<Record<string, (p: ProgramBuilder, input: Input) => Nod
   products: (p, input) => {
     const x = input([7, 9]);
     return [p.add(p.matmul(x, input([9, 5])), input([5])), p.matmul(x, input([9, 1]))];
+  },
+  rows: (p, input) => {
+    const [q, k] = [input([2, 4, 3]), input([2, 5, 3])];
+    const scores = p.matmul(q, k, false, true);
+    const weights = p.sub(scores, p.sum(scores, [2], true));
+    return [p.matmul(weights, k), p.matmul(weights, q, true), p.sum(p.neg(input([64, 2])), [0])];
   },
   convolutions: (p, input) => {
     const [x, w, dy] = [input([2, 5, 5, 3]), input([3, 3, 3, 4]), input([2, 5, 5, 4])];
@@ -75,19 +92,19 @@ const PROGRAMS: Readonly<Record<string, (p: ProgramBuilder, input: Input) => Nod
   ],
 };
 
-function scheduleOf(name: string): Schedule {
+function scheduleOf(name: string): Schedule<Kernel | RowsKernel> {
   const p = new ProgramBuilder();
-  return schedule(p.finish(PROGRAMS[name](p, (shape, dtype = 'float32') => p.input({ dtype, shape }))));
+  const program = p.finish(PROGRAMS[name](p, (shape, dtype = 'float32') => p.input({ dtype, shape })));
+  return withoutPauses(scheduleInSteps(program, { fusesRows: true }));
 }
 
 /** Returns the code of the failure, if there is one. */
-function attempt(words: Float64Array, { constants, inputByteLengths }: Schedule): string {
-  const owner = {};
+function attempt(words: Float64Array, { constants, inputByteLengths }: Schedule<unknown>): string {
   const inputs = inputByteLengths.map((length) => addon.upload(new Uint8Array(length)));
   const command = new Int32Array(64).fill(-1);
   try {
     const constantBytes = constants.map(({ data }) => bytesOf(data as NumericData));
-    command.set([addon.compile(words, constantBytes, owner), ...inputs]);
+    command.set([addon.compile(words, constantBytes, OWNER), ...inputs]);
     addon.run(command);
     for (const id of command.subarray(1)) {
       if (id >= 0 && !inputs.includes(id)) addon.release(id);

@@ -47,6 +47,9 @@ describe.each(REALS)('on %s', (dtype) => {
         p.argReduce('max', values, 1),
         p.argReduce('min', values, 1),
         p.argSort(p.reshape(values, [outer * inner, n + 1]), random() < 0.5),
+        ...[1, 3, n >> 1, n + 1].map((count) =>
+          p.argSort(p.reshape(values, [outer * inner, n + 1]), true, Math.min(count, n + 1)),
+        ),
       ]);
     });
   });

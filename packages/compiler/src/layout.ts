@@ -17,7 +17,8 @@ export function denseLayout(shape: Shape): Layout {
 export function coalesce(shape: Shape, layout: Layout): Walk {
   const sizes: number[] = [];
   const strides: number[] = [];
-  for (const [axis, size] of shape.entries()) {
+  for (let axis = 0; axis < shape.length; axis++) {
+    const size = shape[axis];
     if (size === 1) continue;
     const stride = layout.strides[axis];
     const last = sizes.length - 1;

@@ -149,8 +149,11 @@ export interface PrimitiveParams extends Record<UnaryPrimitive | BinaryPrimitive
   argReduce: { readonly combine: 'max' | 'min' };
   /** `[outer, n, inner] -> [outer, n, inner]`, on reals: running totals. `exclusive` leaves each element out of its own. */
   scan: { readonly combine: Reduction; readonly exclusive: boolean; readonly reverse: boolean };
-  /** `[rows, n] -> int32[rows, n]`, on reals: the order that sorts each row. Stable; NaN is larger than any number. */
-  argSort: { readonly descending: boolean };
+  /**
+   * `[rows, n] -> int32[rows, n]`, on reals: the order that sorts each row. Stable; NaN is larger than any number.
+   * `needed` says that only so many of each row are read, so a device may leave the others in any order.
+   */
+  argSort: { readonly descending: boolean; readonly needed?: number };
 
   /** `([batch, m, k], [batch, k, n]) -> [batch, m, n]`, on integers and floats. A flag swaps its operand's last axes. */
   matmul: { readonly transposeA: boolean; readonly transposeB: boolean };

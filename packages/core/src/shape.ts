@@ -23,9 +23,9 @@ export const MAX_RANK = 254;
 
 export function elementCount(shape: Shape): number {
   let count = 1;
-  for (const size of shape) {
-    if (size === 0) return 0;
-    count *= size;
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (shape[axis] === 0) return 0;
+    count *= shape[axis];
   }
   return count;
 }

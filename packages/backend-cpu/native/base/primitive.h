@@ -19,8 +19,8 @@ enum class Primitive : uint8_t {
   kMatmul, kConv, kConvInputGrad, kConvFilterGrad,
   kMaxPool, kMaxPoolGrad, kMaxPoolSelect, kAvgPool, kAvgPoolGrad, kPhilox, kCheck,
   kFft, kCholesky, kLu, kTriangularSolve, kQr, kEigh, kSvd,
-  // Not primitives: scatter's way of not combining, and the kernel that runs elementwise ones.
-  kReplace, kRegion,
+  // Not primitives: scatter's way of not combining, and the kernels that fuse primitives.
+  kReplace, kRows, kRegion,
 };
 
 // By enumerator. TypeScript reads its codes from here.
@@ -35,7 +35,7 @@ constexpr std::array kPrimitiveNames = {
   "matmul", "conv", "convInputGrad", "convFilterGrad",
   "maxPool", "maxPoolGrad", "maxPoolSelect", "avgPool", "avgPoolGrad", "philox", "check",
   "fft", "cholesky", "lu", "triangularSolve", "qr", "eigh", "svd",
-  "replace", "region",
+  "replace", "rows", "region",
 };
 // clang-format on
 

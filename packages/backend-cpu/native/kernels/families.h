@@ -11,6 +11,7 @@
 namespace haft {
 
 std::unique_ptr<Kernel> MakeRegion(const RegionSpec& spec);
+std::unique_ptr<Kernel> MakeRows(const RowsSpec& spec);
 std::unique_ptr<Kernel> MakeView(const KernelSpec& spec);
 std::unique_ptr<Kernel> MakePad(const KernelSpec& spec);
 std::unique_ptr<Kernel> MakeConcat(const KernelSpec& spec);

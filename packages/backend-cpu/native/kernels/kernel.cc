@@ -66,6 +66,7 @@ std::unique_ptr<Kernel> MakeWithoutEpilogue(const KernelSpec& spec) {
 
 std::unique_ptr<Kernel> MakeKernel(const KernelSpec& spec) {
   if (spec.primitive == Primitive::kRegion) return MakeRegion(*spec.region);
+  if (spec.primitive == Primitive::kRows) return MakeRows(spec.rows);
   Require(spec.result.count > 0 || spec.primitive == Primitive::kCheck, "a result that has elements");
   Require(!spec.region || ElementCount(spec.region->shape) == spec.result.count, "an epilogue of its result's size");
   RequireSeparateResult(spec);

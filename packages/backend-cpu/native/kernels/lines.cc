@@ -118,6 +118,14 @@ void FillKeys(SortKey* keys, const void* row, int32_t length, uint64_t flip) {
   for (int32_t j = 0; j < length; j++) keys[j] = {RankOf(static_cast<const T*>(row)[j]) ^ flip, j};
 }
 
+// Sorts the least `needed` keys to the front. A heap of them is fastest while few of the others ever enter it.
+void SortFirst(SortKey* keys, int64_t needed, int64_t length) {
+  constexpr int64_t kHeapRatio = 64;
+  if (needed * kHeapRatio <= length) return std::partial_sort(keys, keys + needed, keys + length);
+  std::nth_element(keys, keys + needed, keys + length);
+  std::sort(keys, keys + needed);
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> MakeArgReduce(const KernelSpec& spec) {
@@ -148,23 +156,24 @@ std::unique_ptr<Kernel> MakeScan(const KernelSpec& spec) {
 }
 
 std::unique_ptr<Kernel> MakeArgSort(const KernelSpec& spec) {
-  RequireCounts(spec, 1, 1);
+  RequireCounts(spec, 1, 2);
   const Tensor& x = spec.operands[0];
   const int64_t length = SizesOf<2>(x)[1];
   RequireType(spec.result, DType::kInt32, x.shape);
   Require(length <= INT32_MAX, "rows that int32 can index");
   const auto fill_keys = VisitReal(x.dtype, [](auto tag) { return &FillKeys<TypeOf<decltype(tag)>>; });
   const uint64_t flip = spec.params[0] != 0 ? UINT64_MAX : 0;
+  const int64_t needed = spec.params[1] < 0 ? length : std::min(spec.params[1], length);
   const auto sort = [=, result = spec.result.slot](const Frame& frame, int64_t begin, int64_t end, std::byte* scratch) {
     auto* keys = reinterpret_cast<SortKey*>(scratch);
     for (int64_t row = begin; row < end; row++) {
       fill_keys(keys, frame.At(x.slot) + row * length * SizeOf(x.dtype), static_cast<int32_t>(length), flip);
-      std::sort(keys, keys + length);
+      SortFirst(keys, needed, length);
       for (int64_t j = 0; j < length; j++) frame.At<int32_t>(result)[row * length + j] = keys[j].position;
     }
   };
   Needs needs;
-  needs.nanos = x.shape[0] > 1 ? Nanos(x.count, 40) : 0;
+  needs.nanos = x.shape[0] > 1 ? Nanos(x.count, 3) + Nanos(x.shape[0] * needed, 40) : 0;
   needs.scratch_bytes = length * static_cast<int64_t>(sizeof(SortKey));
   return ParallelKernel(needs, x.shape[0], sort);
 }

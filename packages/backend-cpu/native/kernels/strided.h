@@ -27,6 +27,8 @@ class Strided {
   int64_t Period() const { return axes_.back().stride == 0 ? count_ / axes_.back().size : count_; }
   // Where the first element is, in bytes.
   int64_t Start() const { return offset_ * element_size_; }
+  // Where the element at `position` of the dense order is, in elements.
+  int64_t OffsetOf(int64_t position) const;
 
   // These take the `count` elements from position `begin` of the dense order.
   void Read(const std::byte* strided, int64_t begin, int64_t count, std::byte* dense) const;
@@ -40,7 +42,6 @@ class Strided {
 
   template <class Visitor>
   void ForEachMatrix(int64_t begin, int64_t count, Visitor visit) const;
-  int64_t OffsetOf(int64_t position) const;
 
   // Innermost first, with neighbours merged where they walk as one. Never empty.
   std::vector<Axis> axes_;

@@ -83,7 +83,15 @@ class Decoder {
     return base;
   }
 
+  Slot ReadBuffer() {
+    const auto index = static_cast<size_t>(-1 - ReadInteger());
+    Require(rows_ != nullptr && index < rows_->buffers.size(), "a buffer that its kernel has");
+    const size_t base = RowsSpec::kFirstBuffer + index;
+    return {base, base, 0, CheckedProduct(rows_->rows, rows_->buffers[index])};
+  }
+
   Slot ReadSlot(Access access) {
+    if (next_ != end_ && *next_ < 0) return ReadBuffer();
     Slot slot;
     slot.base = ReadBase();
     slot.owner = slot.base;
@@ -132,9 +140,39 @@ class Decoder {
     return region;
   }
 
+  RowsSpec::Stage ReadStage() {
+    using Kind = RowsSpec::Stage::Kind;
+    RowsSpec::Stage stage;
+    stage.kind = static_cast<Kind>(ReadIndex(static_cast<size_t>(Kind::kSummedProduct) + 1, "a known kind of stage"));
+    if (stage.kind == Kind::kRegion) {
+      stage.region = ReadRegion();
+      return stage;
+    }
+    stage.combine = ReadPrimitive();
+    const size_t views = stage.kind == Kind::kRowReduce || stage.kind == Kind::kColumnSum ? 2 : 3;
+    Require(ReadSize() == static_cast<int64_t>(views), "as many operands as the stage takes");
+    for (size_t i = 1; i <= views; i++) {
+      const Slot slot = ReadSlot(i == views ? Access::kWrite : Access::kRead);
+      stage.views.push_back({slot, ReadShape(), Layout{ReadInteger(), ReadIntegers()}});
+    }
+    return stage;
+  }
+
+  RowsSpec ReadRows() {
+    RowsSpec rows{ReadSize(), ReadShape(), {}};
+    rows_ = &rows;
+    rows.stages = ReadList([&] { return ReadStage(); });
+    rows_ = nullptr;
+    return rows;
+  }
+
   KernelSpec ReadKernel() {
     KernelSpec kernel;
     kernel.primitive = ReadPrimitive();
+    if (kernel.primitive == Primitive::kRows) {
+      kernel.rows = ReadRows();
+      return kernel;
+    }
     if (kernel.primitive != Primitive::kRegion) {
       kernel.params = ReadIntegers();
       kernel.operands = ReadList([&] { return ReadTensor(Access::kRead); });
@@ -148,6 +186,8 @@ class Decoder {
   const double* end_;
   const std::vector<Storage>& constants_;
   MemoryPlan memory_;
+  // The kernel whose stages are being read.
+  const RowsSpec* rows_ = nullptr;
 };
 
 }  // namespace

@@ -49,6 +49,33 @@ struct RegionSpec {
   std::vector<Store> stores;
 };
 
+// Stages that a block of rows passes through in turn. `@haft/compiler` describes them.
+struct RowsSpec {
+  // Float32 elements, whose layout has yet to be checked against the slot.
+  struct View {
+    Slot slot;
+    Shape shape;
+    Layout layout;
+  };
+  struct Stage {
+    enum class Kind : uint8_t { kRegion, kRowReduce, kColumnSum, kRowProduct, kSummedProduct };
+
+    Kind kind = Kind::kRegion;
+    RegionSpec region;
+    Primitive combine = Primitive::kAdd;
+    // For any kind but a region: the operands, and then the result.
+    std::vector<View> views;
+  };
+
+  // A slot with this base plus `i` is buffer `i`, and has the size that all rows would take.
+  static constexpr size_t kFirstBuffer = size_t{1} << 30;
+
+  int64_t rows = 0;
+  // The bytes that each buffer holds for one row.
+  std::vector<int64_t> buffers;
+  std::vector<Stage> stages;
+};
+
 struct KernelSpec {
   Primitive primitive = Primitive::kRegion;
   std::vector<int64_t> params;
@@ -56,6 +83,8 @@ struct KernelSpec {
   Tensor result;
   // All of a kRegion kernel, or the epilogue of another.
   std::optional<RegionSpec> region;
+  // All of a kRows kernel.
+  RowsSpec rows;
 };
 
 // A run's memories are numbered as bases: the arena, then the inputs, the outputs and the constants.

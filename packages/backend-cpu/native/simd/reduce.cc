@@ -2,6 +2,8 @@
 
 #include "simd/reduce.h"
 
+#include <type_traits>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/reduce.cc"
 #include <hwy/foreach_target.h>  // Recompiles this file per instruction set; must precede highway.h.
@@ -21,7 +23,7 @@ HWY_INLINE hn::Vec<D> CombineFour(D d, const float* x, int64_t stride) {
 }
 
 template <class Combine>
-HWY_INLINE float ReduceRow(const float* x, int64_t length) {
+HWY_INLINE float ReduceAnyRow(const float* x, int64_t length) {
   const Floats d;
   const OneFloat one;
   auto total = hn::Set(one, Combine::kIdentity);
@@ -33,10 +35,36 @@ HWY_INLINE float ReduceRow(const float* x, int64_t length) {
       totals = Combine::Apply(totals, Combine::Apply(first, CombineFour<Combine>(d, x + j + 4 * kLanes, kLanes)));
     }
     for (; j + kLanes <= length; j += kLanes) totals = Combine::Apply(totals, hn::LoadU(d, x + j));
-    total = hn::Set(one, FoldLanes<Combine>(totals));
+    constexpr bool kIsSum = std::is_same_v<Combine, Sum>;
+    total = hn::Set(one, kIsSum ? hn::GetLane(hn::SumOfLanes(d, totals)) : FoldLanes<Combine>(totals));
   }
   for (; j < length; j++) total = Combine::Apply(total, hn::LoadU(one, x + j));
   return hn::GetLane(total);
+}
+
+// The processor's own maximum is much faster than one that minds NaN. A sum on the side tells whether there was any.
+HWY_INLINE float MaximumOfRow(const float* x, int64_t length) {
+  const Floats d;
+  if (length < 2 * kLanes) return ReduceAnyRow<Maximum>(x, length);
+  // The last two vectors come first, and may overlap the others.
+  FloatVector even = hn::LoadU(d, x + length - 2 * kLanes);
+  FloatVector odd = hn::LoadU(d, x + length - kLanes);
+  FloatVector sums = hn::Add(even, odd);
+  for (int64_t j = 0; j + 2 * kLanes < length; j += 2 * kLanes) {
+    const FloatVector first = hn::LoadU(d, x + j);
+    const FloatVector second = hn::LoadU(d, x + j + kLanes);
+    even = hn::Max(even, first);
+    odd = hn::Max(odd, second);
+    sums = hn::Add(sums, hn::Add(first, second));
+  }
+  if (!hn::AllFalse(d, hn::IsNaN(sums))) return ReduceAnyRow<Maximum>(x, length);
+  return hn::GetLane(hn::MaxOfLanes(d, hn::Max(even, odd)));
+}
+
+template <class Combine>
+HWY_INLINE float ReduceRow(const float* x, int64_t length) {
+  if constexpr (std::is_same_v<Combine, Maximum>) return MaximumOfRow(x, length);
+  return ReduceAnyRow<Combine>(x, length);
 }
 
 template <class Combine>

@@ -70,8 +70,8 @@ HWY_INLINE void Replace(Strip& strip, const std::byte* condition, const Operand&
 #pragma GCC unroll 8
   for (int i = 0; i < kVectors; i++) {
     const auto is_false = IsFalse(Floats(), condition, i * kLanes);
-    strip[i] = kReplacesWhen ? hn::IfThenElse(is_false, strip[i], operand[i])
-                             : hn::IfThenElse(is_false, operand[i], strip[i]);
+    strip[i] =
+        kReplacesWhen ? hn::IfThenElse(is_false, strip[i], operand[i]) : hn::IfThenElse(is_false, operand[i], strip[i]);
   }
 }
 

@@ -49,11 +49,15 @@ export class ProgramBuilder extends ElementwiseBuilder {
     return this.reshape(this.emit('scan', params, [operand], operand), x.shape);
   }
 
-  /** The int32 order that sorts the last axis. */
-  argSort(x: Node, descending: boolean): Node {
+  /** The int32 order that sorts the last axis, or its first `count` places. */
+  argSort(x: Node, descending: boolean, count?: number): Node {
     const shape = around(x.shape, x.shape.length - 1).slice(0, 2);
-    const order = this.emit('argSort', { descending }, [this.reshape(x, shape)], { dtype: 'int32', shape });
-    return this.reshape(order, x.shape);
+    const params = count === undefined ? { descending } : { descending, needed: count };
+    const order = this.reshape(
+      this.emit('argSort', params, [this.reshape(x, shape)], { dtype: 'int32', shape }),
+      x.shape,
+    );
+    return count === undefined ? order : this.sliceAxis(order, x.shape.length - 1, 0, count);
   }
 
   /** Replaces `axis` of `x` by the axes of `indices` after its first `batchDims`, which the two share. */

@@ -1,5 +1,5 @@
 import type { DType, Shape } from '@haft/core';
-import { formatShape, internalError, isComplex, isFloat, isHalf, realDType } from '@haft/core/internal';
+import { formatShape, internalError, isComplex, isFloat, isHalf, realDType, sameShape } from '@haft/core/internal';
 import type { BinaryPrimitive, ComparisonPrimitive, UnaryPrimitive } from '../primitives.js';
 import type { Node } from '../program.js';
 import { complexBinary, complexUnary } from './complex.js';
@@ -9,11 +9,12 @@ import { Emitter } from './emitter.js';
 export type Operand = Node | number | bigint;
 
 export function broadcastShape(shapes: readonly Shape[]): Shape {
+  if (shapes.every((shape) => sameShape(shape, shapes[0]))) return shapes[0];
   const rank = Math.max(...shapes.map((shape) => shape.length));
   const result = new Array<number>(rank).fill(1);
   for (const shape of shapes) {
-    for (const [axis, size] of shape.entries()) {
-      if (size !== 1) result[axis + rank - shape.length] = size;
+    for (let axis = 0; axis < shape.length; axis++) {
+      if (shape[axis] !== 1) result[axis + rank - shape.length] = shape[axis];
     }
   }
   return result;

@@ -3,6 +3,7 @@ import { StatusError } from '@haft/core';
 import {
   byteLength,
   denseStrides,
+  dtypeSize,
   elementCount,
   encodeNumbers,
   formatShape,
@@ -23,7 +24,7 @@ function checkSize(type: TensorType): void {
   if (type.shape.length > MAX_RANK) {
     throw invalidArgument(`a tensor has at most ${MAX_RANK} axes, not ${type.shape.length}.`);
   }
-  if (Math.max(byteLength(type), elementCount(type.shape)) > MAX_BYTES) {
+  if (elementCount(type.shape) * (dtypeSize(type.dtype) || 1) > MAX_BYTES) {
     throw new StatusError('RESOURCE_EXHAUSTED', `cannot allocate ${formatType(type)}: it is larger than any memory.`);
   }
 }
@@ -83,6 +84,7 @@ export class Emitter {
   }
 
   reshape(x: Node, shape: Shape): Node {
+    if (sameShape(shape, x.shape)) return x;
     if (elementCount(shape) !== elementCount(x.shape)) {
       throw internalError(`Cannot reshape ${formatType(x)} to ${formatShape(shape)}.`);
     }
@@ -91,7 +93,7 @@ export class Emitter {
 
   /** The same bytes as another dtype. */
   bitcast(x: Node, dtype: DType, shape: Shape = x.shape): Node {
-    if (byteLength(x) !== byteLength({ dtype, shape })) {
+    if (byteLength(x) !== elementCount(shape) * dtypeSize(dtype)) {
       throw internalError(`Cannot read ${formatType(x)} as ${formatType({ dtype, shape })}.`);
     }
     if (dtype === x.dtype && sameShape(shape, x.shape)) return x;

@@ -4,10 +4,10 @@ import type { ElementwisePrimitive } from '../primitives.js';
 import type { Node } from '../program.js';
 import { shapeFromCuts, stridesOver } from './axes.js';
 import type { Access, Group } from './task.js';
-import type { Load, Region, Slot, Step } from './types.js';
+import type { Load, Region, Step } from './types.js';
 
 /** Numbers a group's registers. In an epilogue, `product` is loaded first, from where the store will go. */
-export function regionOf(group: Group, slotOf: (value: Node) => Slot, product?: Node): Region {
+export function regionOf<S>(group: Group, slotOf: (value: Node) => S, product?: Node): Region<S> {
   const shape = shapeFromCuts(group.cuts, group.count);
   const members = group.members.toReversed();
   const accesses = [...group.loads].sort((a, b) => Number(b.value === product) - Number(a.value === product));
@@ -16,7 +16,7 @@ export function regionOf(group: Group, slotOf: (value: Node) => Slot, product?: 
   const registerOf = (access: Access): number => loaded.get(access) ?? lookUp(computed, access.value);
 
   const loads = accesses.map(
-    ({ value, dtype, walk }): Load => ({
+    ({ value, dtype, walk }): Load<S> => ({
       slot: slotOf(value === product ? group.stores[0] : value),
       dtype,
       offset: walk?.offset ?? 0,

@@ -7,6 +7,8 @@ import { offeredDonors, orderForDonations } from './donate.js';
 import { fuse } from './fuse.js';
 import { planMemory } from './plan-memory.js';
 import { regionOf } from './region.js';
+import { fuseRows } from './rows/fuse-rows.js';
+import type { RowsKernel } from './rows/types.js';
 import type { Task } from './task.js';
 import type { Kernel, OutputBuffer, Schedule, Slot } from './types.js';
 
@@ -43,7 +45,8 @@ class References {
   }
 }
 
-function kernelOf({ primitive: node, group }: Task, slotOf: (value: Node) => Slot): Kernel {
+function kernelOf({ primitive: node, group, compound }: Task, slotOf: (value: Node) => Slot): Kernel | RowsKernel {
+  if (compound !== undefined) return compound.kernel(slotOf);
   const region = group && regionOf(group, slotOf, node);
   if (node === undefined) {
     if (region === undefined) throw internalError('A task has neither a primitive nor a group.');
@@ -54,14 +57,26 @@ function kernelOf({ primitive: node, group }: Task, slotOf: (value: Node) => Slo
   return { kind: 'primitive', node, operands, result: region.stores[0].slot, epilogue: region };
 }
 
+export interface ScheduleOptions {
+  /** Whether the device runs a `RowsKernel`. */
+  readonly fusesRows?: boolean;
+}
+
 /** Fuses a program that has no strings, orders it for updates in place, and plans its memory. */
 export function schedule(program: Program): Schedule {
   return withoutPauses(scheduleInSteps(program));
 }
 
-export function* scheduleInSteps(program: Program): Pausable<Schedule> {
+export function scheduleInSteps(program: Program): Pausable<Schedule>;
+export function scheduleInSteps(program: Program, options: ScheduleOptions): Pausable<Schedule<Kernel | RowsKernel>>;
+export function* scheduleInSteps(
+  program: Program,
+  options: ScheduleOptions = {},
+): Pausable<Schedule<Kernel | RowsKernel>> {
   const offered = offeredDonors(program);
-  const tasks = fuse(program, offered);
+  const fused = fuse(program, offered);
+  yield;
+  const tasks = options.fusesRows ? fuseRows(fused, program, offered) : fused;
   yield;
   const { order, donors } = orderForDonations(tasks, offered);
   yield;

@@ -7,6 +7,8 @@ import { dtypeSize } from '@haft/core/internal';
 import type { Walk } from '../layout.js';
 import { storageOf } from '../nodes.js';
 import type { Node } from '../program.js';
+import type { RowsKernel } from './rows/types.js';
+import type { Slot } from './types.js';
 
 /** How an elementwise node reads one operand. Equal accesses are one object. */
 export interface Access {
@@ -35,29 +37,39 @@ export interface Group {
   readonly stores: Node[];
 }
 
-/** A primitive, a group, or a primitive with a group as its epilogue. */
+/** Several tasks as one kernel. */
+export interface Compound {
+  readonly reads: ReadonlySet<Node>;
+  readonly writes: readonly Node[];
+  canOverwrite(read: Node, written: Node): boolean;
+  kernel(slotOf: (value: Node) => Slot): RowsKernel;
+}
+
+/** A primitive, a group, a primitive with a group as its epilogue, or a compound. */
 export interface Task {
   /** The place in the program of its last node. Running tasks in this order is always valid. */
   readonly position: number;
   primitive?: Node;
   readonly group?: Group;
+  readonly compound?: Compound;
 }
 
 /** The values that a task reads from memory. An epilogue's product is not one: it is made on the way. */
-export function readsOf({ primitive, group }: Task): Set<Node> {
-  const reads = new Set(primitive?.operands.map(storageOf));
+export function readsOf({ primitive, group, compound }: Task): Set<Node> {
+  const reads = new Set(compound?.reads ?? primitive?.operands.map(storageOf));
   for (const { value } of group?.loads ?? []) {
     if (value !== primitive) reads.add(value);
   }
   return reads;
 }
 
-export function writesOf({ primitive, group }: Task): readonly Node[] {
-  return group?.stores ?? (primitive === undefined ? [] : [primitive]);
+export function writesOf({ primitive, group, compound }: Task): readonly Node[] {
+  return compound?.writes ?? group?.stores ?? (primitive === undefined ? [] : [primitive]);
 }
 
 /** Whether a task that reads `read` is still right if it writes `written` over the same bytes. */
-export function canOverwrite({ primitive, group }: Task, read: Node, written: Node): boolean {
+export function canOverwrite({ primitive, group, compound }: Task, read: Node, written: Node): boolean {
+  if (compound !== undefined) return compound.canOverwrite(read, written);
   if (primitive !== undefined) {
     return primitive.primitive === 'scatter' && primitive.operands.map(storageOf).lastIndexOf(read) === 0;
   }

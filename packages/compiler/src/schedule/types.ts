@@ -15,8 +15,8 @@ export interface Slot {
 }
 
 /** Fills a register from memory, through a layout over the region's shape. */
-export interface Load extends Layout {
-  readonly slot: Slot;
+export interface Load<S = Slot> extends Layout {
+  readonly slot: S;
   readonly dtype: DType;
 }
 
@@ -28,8 +28,8 @@ export interface Step {
 }
 
 /** Writes a register to memory, densely. */
-export interface Store {
-  readonly slot: Slot;
+export interface Store<S = Slot> {
+  readonly slot: S;
   readonly register: number;
 }
 
@@ -40,12 +40,12 @@ export interface Store {
  * A store may share its bytes with a dense load of the same element size, by the memory plan or by a donation. So at
  * each position, a device must have finished with the loads before it stores over them.
  */
-export interface Region {
+export interface Region<S = Slot> {
   /** Never empty of elements. Axes that every load walks as one are merged, so most regions have rank 1 or 2. */
   readonly shape: Shape;
-  readonly loads: readonly Load[];
+  readonly loads: readonly Load<S>[];
   readonly steps: readonly Step[];
-  readonly stores: readonly Store[];
+  readonly stores: readonly Store<S>[];
 }
 
 export interface RegionKernel {
@@ -77,9 +77,9 @@ export interface OutputBuffer {
   readonly donor?: number;
 }
 
-export interface Schedule {
+export interface Schedule<K = Kernel> {
   /** Every `check` comes before the first kernel that writes a buffer with a donor. */
-  readonly kernels: readonly Kernel[];
+  readonly kernels: readonly K[];
   readonly inputByteLengths: readonly number[];
   readonly constants: readonly HostTensor[];
   readonly buffers: readonly OutputBuffer[];

@@ -131,13 +131,29 @@ export function bind(def: OpDef, inputs: readonly TensorSpec[], given: Attrs, fi
   }
 }
 
+interface DeclaredInput {
+  readonly name: string;
+  readonly isList: boolean;
+}
+
+const declaredInputs = new WeakMap<OpDef, readonly DeclaredInput[]>();
+
+function inputsOf(def: OpDef): readonly DeclaredInput[] {
+  let inputs = declaredInputs.get(def);
+  if (inputs === undefined) {
+    inputs = Object.entries(def.inputs).map(([name, arg]) => ({ name, isList: typeof arg !== 'string' }));
+    declaredInputs.set(def, inputs);
+  }
+  return inputs;
+}
+
 /** Arranges flat values by the names of the op's inputs. */
 export function byName<T>({ def, lengths }: BoundOp, flat: readonly T[]): Named<Args, T> {
+  const inputs = inputsOf(def);
   const named: Record<string, T | readonly T[]> = {};
-  let next = 0;
-  for (const [index, [name, arg]] of Object.entries(def.inputs).entries()) {
-    named[name] = typeof arg === 'string' ? flat[next] : flat.slice(next, next + lengths[index]);
-    next += lengths[index];
+  for (let index = 0, next = 0; index < inputs.length; next += lengths[index++]) {
+    const { name, isList } = inputs[index];
+    named[name] = isList ? flat.slice(next, next + lengths[index]) : flat[next];
   }
   return named as Named<Args, T>;
 }
@@ -149,9 +165,11 @@ interface Culprit {
 
 export function flatInputNames({ def, lengths }: Culprit): string[] {
   if (lengths === undefined) return [];
-  return Object.entries(def.inputs).flatMap(([name, arg], index) =>
-    typeof arg === 'string' ? [name] : Array.from({ length: lengths[index] }, (_, i) => `${name}[${i}]`),
-  );
+  const names: string[] = [];
+  inputsOf(def).forEach(({ name, isList }, index) => {
+    for (let i = 0; i < lengths[index]; i++) names.push(isList ? `${name}[${i}]` : name);
+  });
+  return names;
 }
 
 const MOST_INPUTS_SHOWN = 12;

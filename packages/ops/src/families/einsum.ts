@@ -67,8 +67,24 @@ function ellipsisDims(labels: Labels, shape: Dims): Dims {
   return start < 0 ? [] : shape.slice(start, start + shape.length - named);
 }
 
+interface Resolved extends Equation {
+  readonly sizes: ReadonlyMap<string, Dim>;
+}
+
+/** The layers of a model repeat a few equations, which would otherwise be a tenth of its time to compile. */
+const recentlyResolved = new Map<string, Resolved>();
+const MOST_RESOLVED = 64;
+
 /** Gives every axis a label, and every label a size. */
-function resolve(text: string, shapes: readonly Dims[]): Equation & { sizes: ReadonlyMap<string, Dim> } {
+function resolve(text: string, shapes: readonly Dims[]): Resolved {
+  const key = text + JSON.stringify(shapes);
+  const resolved = recentlyResolved.get(key) ?? resolveAfresh(text, shapes);
+  if (recentlyResolved.size === MOST_RESOLVED) recentlyResolved.clear();
+  recentlyResolved.set(key, resolved);
+  return resolved;
+}
+
+function resolveAfresh(text: string, shapes: readonly Dims[]): Resolved {
   const equation = parse(text, shapes.length);
   const covered = equation.inputs.map((labels, index) => ellipsisDims(labels, shapes[index]));
   const batch = covered.reduce((a, b) => broadcastDims(a, b, "the shapes under '...'"));
@@ -106,6 +122,7 @@ function stridesOf(shape: Shape, labels: Labels, wanted: Labels): number[] {
 
 /** `x` with an axis for each of `wanted`, of size 1 where `x` lacks the label. */
 function arranged(p: Lowering, x: Labelled, wanted: Labels): Node {
+  if (wanted.length === x.labels.length && wanted.every((label, axis) => label === x.labels[axis])) return x.node;
   return p.view(x.node, sizesOf(x, wanted), { offset: 0, strides: stridesOf(x.node.shape, x.labels, wanted) });
 }
 
@@ -118,11 +135,12 @@ function reduced(p: Lowering, x: Labelled, needed: Labels): Labelled {
 
 /** `x` as a batch of matrices. Where it already lies as their transposes, it is left so, and not copied. */
 function matrices(p: Lowering, x: Labelled, batch: Labels, rows: Labels, columns: Labels): [Node, boolean] {
-  const liesAs = (groups: readonly Labels[]): boolean => groups.flat().join() === x.labels.join();
-  const isTransposed = !liesAs([batch, rows, columns]) && liesAs([batch, columns, rows]);
+  const [plain, swapped] = [batch.concat(rows, columns), batch.concat(columns, rows)];
+  const liesAs = (labels: Labels): boolean => x.labels.every((label, axis) => label === labels[axis]);
+  const isTransposed = !liesAs(plain) && liesAs(swapped);
   const groups = isTransposed ? [batch, columns, rows] : [batch, rows, columns];
   const shape = groups.map((group) => elementCount(sizesOf(x, group)));
-  return [p.reshape(arranged(p, x, groups.flat()), shape), isTransposed];
+  return [p.reshape(arranged(p, x, isTransposed ? swapped : plain), shape), isTransposed];
 }
 
 function contract(p: Lowering, a: Labelled, b: Labelled, output: Labels): Labelled {

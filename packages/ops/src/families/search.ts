@@ -37,7 +37,7 @@ function ranked(p: Lowering, x: Node, first: number, count: number, descending: 
   const positions =
     first === 0 && count === 1 && descending
       ? p.reshape(p.argReduce('max', x, last), x.shape.with(last, 1))
-      : p.sliceAxis(p.argSort(x, descending), last, first, count);
+      : p.sliceAxis(p.argSort(x, descending, first + count), last, first, count);
   return [p.gather(x, positions, last, last), positions];
 }
 
