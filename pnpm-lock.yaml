@@ -49,6 +49,12 @@ importers:
         specifier: workspace:^
         version: link:../../packages/haft
 
+  examples/custom-device:
+    dependencies:
+      haft:
+        specifier: workspace:^
+        version: link:../../packages/haft
+
   examples/fine-tune:
     dependencies:
       haft:
@@ -172,6 +178,15 @@ importers:
         specifier: workspace:^
         version: link:../tensor
 
+  packages/device-kit:
+    dependencies:
+      '@haft/compiler':
+        specifier: workspace:^
+        version: link:../compiler
+      '@haft/core':
+        specifier: workspace:^
+        version: link:../core
+
   packages/formats:
     dependencies:
       '@bufbuild/protobuf':
@@ -201,6 +216,9 @@ importers:
       '@haft/data':
         specifier: workspace:^
         version: link:../data
+      '@haft/device-kit':
+        specifier: workspace:^
+        version: link:../device-kit
       '@haft/formats':
         specifier: workspace:^
         version: link:../formats

@@ -134,7 +134,7 @@ describe('handles', () => {
   });
 });
 
-describe.each(['eager'])('placement in an %s context', (mode) => {
+describe.each(['eager', 'async'])('placement in an %s context', (mode) => {
   const create = (overrides?) => spy(createContext({ mode }), SPY, overrides);
   const variableIn = (context, device, value) => {
     const [resource] = run(context, 'VarHandleOp', [], { device, attrs: { dtype: 'float32', shape: null } });

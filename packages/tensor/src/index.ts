@@ -1,5 +1,5 @@
 export type { QueueLimits } from '@haft/backend-tfrt';
-export type { MemoryUsage } from '@haft/compiler';
+export type { Device, MemoryUsage } from '@haft/compiler';
 export { type DType, type PartialShape, type Shape, type StatusCode, StatusError, type TensorSpec } from '@haft/core';
 export * from './devices/index.js';
 export {

@@ -6,7 +6,7 @@
 const PACKAGE_ORDER = [
   ['@haft/core'],
   ['@haft/compiler'],
-  ['@haft/ops'],
+  ['@haft/ops', '@haft/device-kit'],
   ['@haft/backend-graph'],
   ['@haft/backend-eager'],
   ['@haft/backend-tfrt'],
