@@ -1,6 +1,7 @@
 import {
   type AbstractTensorHandle,
   type DType,
+  type HandleState,
   type HostTensor,
   ImmediateExecutionTensorHandle,
   type Shape,
@@ -108,6 +109,11 @@ export class CustomDeviceTensorHandle<Data extends CustomTensor = CustomTensor> 
     return this.#cell.declaration ?? this.#cell.data.underlying?.payload;
   }
 
+  /** Its status is always OK, so a failure shows only when it is read. */
+  override get state(): HandleState {
+    return this.#cell.data.underlying?.state === 'pending' ? 'pending' : 'ready';
+  }
+
   override dim(axis: number): number {
     return super.dim(axis) ?? -1;
   }
@@ -124,6 +130,10 @@ export class CustomDeviceTensorHandle<Data extends CustomTensor = CustomTensor> 
     } finally {
       copy.unref();
     }
+  }
+
+  override ready(): Promise<void> {
+    return this.#cell.data.underlying?.ready() ?? super.ready();
   }
 
   override summarizeValue(): string {

@@ -6,6 +6,7 @@ import {
   type HostTensor,
   ImmediateExecutionContext,
   type ImmediateExecutionOperation,
+  type StatusError,
 } from '@haft/core';
 import { executeOp, failedPrecondition, internalError } from '@haft/core/internal';
 import { checkedHandles, guarded, warnIfFails } from './guard.js';
@@ -26,6 +27,8 @@ export class DevicePlacement<Data extends CustomTensor = CustomTensor>
   }
 
   readonly kind = 'kOpHandler';
+  /** @internal The contexts whose queues the device's ops end up in. */
+  executors: readonly ImmediateExecutionContext[];
   #isReleased = false;
   readonly #cleanUps: (() => void)[] = [];
   /** What the innermost running callback has wrapped. */
@@ -39,6 +42,7 @@ export class DevicePlacement<Data extends CustomTensor = CustomTensor>
   ) {
     super();
     this.customDevices = host.customDevices;
+    this.executors = [host];
   }
 
   /**
@@ -83,6 +87,32 @@ export class DevicePlacement<Data extends CustomTensor = CustomTensor>
 
   findFunction(name: string): AbstractFunction | undefined {
     return this.host.findFunction(name);
+  }
+
+  override async ready(): Promise<void> {
+    await Promise.all(this.executors.map((executor) => executor.ready()));
+  }
+
+  override async wait(): Promise<void> {
+    await Promise.allSettled(this.executors.map((executor) => executor.wait()));
+    this.waitSync();
+  }
+
+  /** The cause of a failure outranks a cancellation. */
+  override waitSync(): void {
+    const errors = this.executors.flatMap((executor) => {
+      try {
+        executor.waitSync();
+        return [];
+      } catch (error) {
+        return [error as StatusError];
+      }
+    });
+    if (errors.length > 0) throw errors.find((error) => error.code !== 'CANCELLED') ?? errors[0];
+  }
+
+  override clearError(): void {
+    for (const executor of this.executors) executor.clearError();
   }
 
   /** Deletes the device and frees its name. Its handles can then only be released. Releasing again does nothing. */

@@ -10,7 +10,7 @@ export interface CustomTensor {
   readonly dtype: DType;
   /** Read when it is first needed, so it may be a getter. A size of null or -1 is not known. */
   readonly shape: Dims;
-  /** The handle that this stands for, if there is one. It tells what a variable, a table or a list holds. */
+  /** The handle that this stands for, if there is one. It tells what a table or list holds, and when it is ready. */
   readonly underlying?: ImmediateExecutionTensorHandle;
   /** Called exactly once: when the handle's last reference goes, or failing that, after garbage collection. */
   release(): void;

@@ -8,6 +8,7 @@ import { type DeviceCheck, defineCheck } from './check.js';
 import { DEFAULT_TOLERANCES, type Tolerances } from './compare.js';
 import { BUFFER_RULES } from './rules/buffers.js';
 import { PROGRAM_RULES } from './rules/programs.js';
+import { QUEUE_RULES } from './rules/queue.js';
 import { runCase } from './run-case.js';
 import { seeded } from './values.js';
 
@@ -78,7 +79,7 @@ function primitiveChecks(device: Device, primitive: Checked, { seed = 0, toleran
 }
 
 function ruleChecks(device: Device, { seed = 0 }: CheckOptions): DeviceCheck[] {
-  return Object.entries({ ...BUFFER_RULES, ...PROGRAM_RULES }).map(([name, rule]) =>
+  return Object.entries({ ...BUFFER_RULES, ...PROGRAM_RULES, ...QUEUE_RULES }).map(([name, rule]) =>
     defineCheck(name, () => demandBalance(device, () => withBench(device, (bench) => rule(bench, seeded(seed))))),
   );
 }

@@ -196,6 +196,19 @@ describe('broken rules are caught', () => {
       },
       /after the original was released/,
     ],
+    [
+      'a queue that never reports its end',
+      {
+        patch: ({ sound }) => ({
+          compile(program) {
+            const executable = sound.compile(program);
+            const enqueue = (inputs) => ({ outputs: executable.run(inputs), wait: () => ({ code: 'OK' }), poll() {} });
+            return { ...executable, enqueue };
+          },
+        }),
+      },
+      /must end in OK, but wait gave OK and poll undefined/,
+    ],
     ['an exception', { patch: () => ({ compile: () => null.run }) }, /it threw TypeError.*kit\.test\.ts/],
   ])('%s', (_, faults, message) => {
     expect(reportOn(faults)).toMatch(message);

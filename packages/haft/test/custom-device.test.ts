@@ -25,6 +25,7 @@ import {
 import { describe, expect, test } from 'vitest';
 import { nameOf, spy } from '../../backend-custom-device/test/support/spy.js';
 import { cpu, reference } from './support/contexts.js';
+import { alwaysQueuedContext, holdComputeThread } from './support/queues.js';
 import { runScript } from './support/script.js';
 import { settled } from './support/settle.js';
 import { expectClose, failure, values } from './support/values.js';
@@ -136,6 +137,16 @@ test.each([
 });
 
 describe('the logging device', () => {
+  test('lets an async context run behind it, and is read without blocking', async () => {
+    using log = loggingDevice({ context: alwaysQueuedContext(), log() {} });
+    using release = holdComputeThread();
+    const y = tensor([1, 2], { context: log }).square();
+    const reading = y.toArray();
+    expect(y.handle.data.underlying.state).toBe('pending');
+    release();
+    expect(await reading).toEqual([1, 4]);
+  });
+
   test('reports each op with its shapes, and failures too', () => {
     const [lines, ops] = [[], []];
     using log = loggingDevice({ log: (line, op) => lines.push(line) && ops.push(op) });

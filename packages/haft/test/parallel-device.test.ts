@@ -20,6 +20,7 @@ import {
 } from 'haft';
 import { describe, expect, test } from 'vitest';
 import { cpu, reference } from './support/contexts.js';
+import { alwaysQueuedContext } from './support/queues.js';
 import { settled } from './support/settle.js';
 
 const failsWith = (code, text) => expect.objectContaining({ code, message: expect.stringMatching(text) });
@@ -112,6 +113,16 @@ describe('tensors', () => {
     const parallel = parallelDevice(['CANCELLED', 'DATA_LOSS', 'ABORTED'].map(failing));
     expect(() => rawOp('NoOp', [], {}, { context: parallel })).toThrow(failsWith('DATA_LOSS', 'from 1'));
     expect(asked).toEqual([0, 1]);
+  });
+
+  test('a failure in one queue reaches wait and its own component, and no other', async () => {
+    const { parallel, pack } = pair([alwaysQueuedContext(), alwaysQueuedContext()]);
+    const [good, bad] = parallel.unpack(pack([1, 2], [3, 4]).gather(pack(1n, 5n).abs()));
+    await expect(parallel.wait()).rejects.toThrow(failsWith('INVALID_ARGUMENT', /5/));
+    await expect(bad.data()).rejects.toThrow(failsWith('INVALID_ARGUMENT', /5/));
+    expect(await good.toArray()).toBe(2);
+    parallel.clearError();
+    await parallel.wait();
   });
 
   test('replicas draw the same random numbers, so layers start equal', async () => {

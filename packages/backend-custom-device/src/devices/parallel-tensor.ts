@@ -24,7 +24,8 @@ export class ParallelTensor implements CustomTensor {
 
   /** A list's components agree on what they hold. A variable is more than any one of its components. */
   get underlying(): Handle | undefined {
-    return this.dtype === 'variant' ? this.components[0] : undefined;
+    const isOneValue = this.components.length === 1 && this.dtype !== 'resource';
+    return isOneValue || this.dtype === 'variant' ? this.components[0] : undefined;
   }
 
   summarize(): string {

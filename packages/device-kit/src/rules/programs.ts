@@ -29,11 +29,16 @@ function arithmeticFor(device: Device): { x: Node; y: Node; z: Node } | undefine
   return undefined;
 }
 
-function drawAll(types: readonly TensorType[], random: Random): HostTensor[] {
+export function drawAll(types: readonly TensorType[], random: Random): HostTensor[] {
   return types.map(({ dtype, shape }) => small({ dtype, shape }, random));
 }
 
-function demandResults(got: readonly HostTensor[], program: Program, inputs: readonly HostTensor[], when = ''): void {
+export function demandResults(
+  got: readonly HostTensor[],
+  program: Program,
+  inputs: readonly HostTensor[],
+  when = '',
+): void {
   for (const [index, expected] of referenceResults(program, inputs).entries()) {
     const listing = formatProgram(program).replaceAll('\n', '\n      ');
     demandSame(got[index], expected, `of the program\n      ${listing}\n    output ${index}${when}`, 'relative');
@@ -85,7 +90,7 @@ function randomProgram(device: Device, inputs: readonly Node[], random: Random):
 }
 
 /** A rule about a program of one node, `z`, which is skipped for a device that accepts no arithmetic. */
-function withArithmetic(rule: (bench: Bench, program: Program, random: Random) => void): Rule {
+export function withArithmetic(rule: (bench: Bench, program: Program, random: Random) => void): Rule {
   return (bench, random) => {
     const found = arithmeticFor(bench.device);
     if (found) rule(bench, { inputs: [found.x, found.y], nodes: [found.z], outputs: [found.z], donations: [] }, random);

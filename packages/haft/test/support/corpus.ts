@@ -109,7 +109,7 @@ async function problemWith(recorded, context, run, feed) {
 /** Checks values, gradients and error codes, and that nothing leaks or falls back to the reference device. */
 export function describeCorpus(ops, contexts = contextsUnderTest) {
   describe.each(ops)('%s', (op) => {
-    test.each(contexts)('on $name', async ({ context, modes = Object.keys(MODES), feed = (x) => x }) => {
+    test.each(contexts)('on $name', async ({ context, modes = Object.keys(MODES), feed = (x) => x, fallsBack }) => {
       const cases = readCases(new URL(`${op}.jsonl.gz`, folder));
       const before = { memory: memory(), fallbacks: fallbackCount() };
       const problems = [];
@@ -121,7 +121,8 @@ export function describeCorpus(ops, contexts = contextsUnderTest) {
       }
       expect(cases).toHaveLength(corpusIndex[op].cases);
       expect(problems).toEqual([]);
-      expect({ memory: memory(), fallbacks: fallbackCount() }).toEqual(before);
+      expect(memory()).toEqual(before.memory);
+      if (!fallsBack) expect(fallbackCount()).toBe(before.fallbacks);
     });
   });
 }

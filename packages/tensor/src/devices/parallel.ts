@@ -147,6 +147,7 @@ export function parallelDevice(contexts: readonly Context[], { name }: ParallelD
   for (const context of contexts) checkContext(context, op);
   const own = Object.freeze([...contexts]);
   const placement = registerReadyMade(op, 'PARALLEL', { context: own[0], name }, () => new ParallelCustomDevice(own));
+  placement.executors = own;
   const members: Omit<ParallelDevice, keyof DevicePlacement> = {
     contexts: own,
     pack: (components) => pack(parallel, components),

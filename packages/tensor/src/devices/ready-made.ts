@@ -34,7 +34,9 @@ export function registerReadyMade(
   create: (context: Context) => CustomDevice,
 ): DevicePlacement {
   checkContext(context, op);
-  return registerCustomDevice(context, name ?? unusedDeviceName(context, type), create(context));
+  const placement = registerCustomDevice(context, name ?? unusedDeviceName(context, type), create(context));
+  placement.executors = [context];
+  return placement;
 }
 
 /** A device that reports each op, with the dtypes and shapes of its inputs and outputs. A jitted function is one op. */
