@@ -4,6 +4,7 @@ import { markBlamed, type Steps } from '@haft/ops/internal';
 import type { RecordedFunction } from '../recorded-function.js';
 import { type FlatFunction, flatten } from './flatten.js';
 import { isHostOp, runHostOp } from './host-op.js';
+import { findLayers, isSameBody } from './layers.js';
 import type { Plan } from './plan.js';
 import type { Runtime, RuntimeHandle } from './runtime.js';
 import { Segment } from './segment.js';
@@ -19,6 +20,9 @@ interface Stage {
   readonly segment: Segment | undefined;
 }
 
+/** A segment that has been compiled for this many shapes is likely to meet many more. */
+const MANY_SHAPES = 4;
+
 type Frame = (RuntimeHandle | undefined)[];
 
 /** Runs one graph function in one context, as segments with host ops between them. */
@@ -28,6 +32,7 @@ export class FunctionRunner {
   readonly #flat: FlatFunction;
   /** By their first step. A segment is cut in two when it turns out to need one of its own results on the host. */
   readonly #stages = new Map<number, Stage>();
+  readonly #searchedForLayers = new WeakSet<Segment>();
 
   constructor(runtime: Runtime, fn: RecordedFunction) {
     this.#runtime = runtime;
@@ -82,6 +87,7 @@ export class FunctionRunner {
     inputs: readonly RuntimeHandle[],
     isLast: boolean,
   ): Steps<RuntimeHandle[] | undefined> {
+    if (segment.purePlans >= MANY_SHAPES && this.#cutIntoLayers(stage, segment)) return undefined;
     const plan = yield* segment.planFor(inputs);
     if (typeof plan !== 'number') return yield* plan.steps(inputs, (error) => this.#explain(error, plan), isLast);
     // Another run may have cut it while this one was paused.
@@ -92,6 +98,25 @@ export class FunctionRunner {
     return undefined;
   }
 
+  /**
+   * Gives the layers of a model one segment between them, so that a new shape compiles one layer instead of all. Each is
+   * then a run of its own, which is why a function that writes variables, and must do so all or nothing, is left whole.
+   */
+  #cutIntoLayers(stage: Stage, segment: Segment): boolean {
+    if (this.#searchedForLayers.has(segment)) return false;
+    this.#searchedForLayers.add(segment);
+    const layers = findLayers(this.#flat, stage.start, stage.end);
+    if (layers.length === 0) return false;
+    segment.dispose();
+    const cuts = [...new Set([stage.start, ...layers, stage.end])];
+    let previous: Segment | undefined;
+    for (let i = 1; i < cuts.length; i++) {
+      this.#addStage(cuts[i - 1], cuts[i], previous);
+      previous = this.#stages.get(cuts[i - 1])?.segment;
+    }
+    return true;
+  }
+
   /** A failed check names its op already. Running out of memory is pinned on the largest result. */
   #explain(error: unknown, plan: Plan): unknown {
     if (!(error instanceof StatusError)) return error;
@@ -100,7 +125,8 @@ export class FunctionRunner {
     return markBlamed(new StatusError(error.code, `${message}\n  in the function ${this.#name}`));
   }
 
-  #addStage(start: number, end: number): void {
+  /** The stage shares the segment `alike`, if that has the same steps. */
+  #addStage(start: number, end: number, alike?: Segment): void {
     const { constants, lastUse } = this.#flat;
     const steps = this.#flat.steps.slice(start, end);
     const made = steps.flatMap((step) => step.outputs);
@@ -114,7 +140,8 @@ export class FunctionRunner {
     const internal = new Set(made);
     const inputs = [...new Set(read)].filter((slot) => !internal.has(slot) && !constants.has(slot));
     const outputs = made.filter((slot) => !isSpent(slot));
-    const segment = new Segment(this.#runtime, { steps, inputs, outputs, constants, prefersValues: false });
+    const body = { steps, inputs, outputs, constants, prefersValues: false };
+    const segment = alike !== undefined && isSameBody(alike.body, body) ? alike : new Segment(this.#runtime, body);
     this.#stages.set(start, { start, end, inputs, outputs, spent: inputs.filter(isSpent), segment });
   }
 }

@@ -21,6 +21,8 @@ export class Segment {
   #measured: readonly number[] = [];
   readonly #plans = new BoundedCache<Plan>(PLANS_PER_SEGMENT);
   #latest: Plan | undefined;
+  /** How many plans it has compiled that write no variable. */
+  purePlans = 0;
 
   constructor(
     private readonly runtime: Runtime,
@@ -72,6 +74,7 @@ export class Segment {
         continue;
       }
       const executable = yield* compileInSteps(outcome.program, this.runtime.device);
+      if (outcome.writes.length === 0) this.purePlans++;
       this.#measured = union(this.#measured, outcome.measured);
       this.#latest = new Plan(this.runtime, outcome, executable, inputs, keyed);
       this.#plans.set(this.#hash(inputs), this.#latest);
