@@ -8,6 +8,7 @@ import {
   type TensorType,
 } from '@haft/core';
 import { allocateHost, bytesOf, dtypeSize } from '@haft/core/internal';
+import type { FileAccess } from '../io/read.js';
 import { findByPrefix, type Location } from './locate.js';
 import { type Box, checkCoverage, overlaps, parseSlice, sharedRuns } from './slices.js';
 import type { Catalog, Elements, PieceReader } from './stored.js';
@@ -66,18 +67,18 @@ export class CheckpointReader {
     this.#catalog = catalog;
   }
 
-  static async at(location: Location): Promise<CheckpointReader> {
+  static async at(location: Location, files?: FileAccess): Promise<CheckpointReader> {
     return new CheckpointReader(
       location,
-      await (location.version === 2 ? openV2(location.path) : openV1(location.files)),
+      await (location.version === 2 ? openV2(location.path, files) : openV1(location.files)),
     );
   }
 
   /** Takes only what TensorFlow's restore ops take: a V2 prefix, or a V1 file or pattern. */
-  static async open(prefix: string): Promise<CheckpointReader> {
+  static async open(prefix: string, files?: FileAccess): Promise<CheckpointReader> {
     const location = await findByPrefix(prefix);
     if (location === undefined) throw new StatusError('NOT_FOUND', `There is no checkpoint with the prefix ${prefix}.`);
-    return CheckpointReader.at(location);
+    return CheckpointReader.at(location, files);
   }
 
   async readHost(key: string, slice = ''): Promise<HostTensor> {

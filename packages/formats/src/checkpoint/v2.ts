@@ -4,7 +4,7 @@ import type { TensorType } from '@haft/core';
 import { byteLength, elementCount, formatType, sameShape, unimplemented } from '@haft/core/internal';
 import { normalizeBools, swapByteOrder } from '../io/elements.js';
 import { dataLoss } from '../io/errors.js';
-import { checkRange, type InputFile, sizeOf, withFile } from '../io/read.js';
+import { checkRange, type FileAccess, type InputFile, sizeOf, withFile } from '../io/read.js';
 import { decodeProto, type Proto, toShape } from '../proto/index.js';
 import { crc32c, mask } from './crc32c.js';
 import { dataPath, indexPath } from './paths.js';
@@ -22,6 +22,7 @@ type Entry = Proto<'BundleEntryProto'>;
 
 interface Bundle {
   readonly prefix: string;
+  readonly files: FileAccess;
   readonly header: Proto<'BundleHeaderProto'>;
   /** The encoded entries of slices, by their keys in hexadecimal. */
   readonly slices: ReadonlyMap<string, Uint8Array>;
@@ -60,7 +61,7 @@ async function readElements(
 
 /** `claimed` counts the bytes that the tensor's pieces take of each file, lest many of them name the same few. */
 function piece(bundle: Bundle, key: string, entry: Entry, type: TensorType, box: Box, claimed: number[]): Piece {
-  const { prefix, header } = bundle;
+  const { prefix, header, files } = bundle;
   const locate: Piece['locate'] = async () => {
     const size = Number(entry.size);
     const hasRightSize = type.dtype === 'string' ? size >= elementCount(type.shape) : size === byteLength(type);
@@ -70,12 +71,12 @@ function piece(bundle: Bundle, key: string, entry: Entry, type: TensorType, box:
     }
     const path = dataPath(prefix, entry.shardId, header.numShards);
     claimed[entry.shardId] = (claimed[entry.shardId] ?? 0) + size;
-    const file = { path, size: await sizeOf(path) };
+    const file = { path, size: await files.sizeOf(path) };
     checkRange(file, Number(entry.offset), size);
     checkRange(file, 0, claimed[entry.shardId]);
     return async (consume) => {
       const isBigEndian = header.endianness === BIG_ENDIAN;
-      const crc = await withFile(path, (file) => readElements(file, entry, type, isBigEndian, consume));
+      const crc = await files.withFile(path, (file) => readElements(file, entry, type, isBigEndian, consume));
       if (mask(crc) === entry.crc32c) return;
       throw dataLoss(`${path} is damaged, or was saved again after it was opened: '${key}' fails its checksum.`);
     };
@@ -101,14 +102,14 @@ function describeEntry(bundle: Bundle, key: string, encoded: Uint8Array): Stored
   });
 }
 
-export async function openV2(prefix: string): Promise<Catalog> {
+export async function openV2(prefix: string, files: FileAccess = { sizeOf, withFile }): Promise<Catalog> {
   const { header, entries } = await readIndex(prefix);
   const needed = header.version?.minConsumer ?? 0;
   if (needed > BUNDLE_VERSION) {
     throw unimplemented(`${indexPath(prefix)} needs a reader of version ${needed}, and Haft's is ${BUNDLE_VERSION}.`);
   }
   const slices = new Map<string, Uint8Array>();
-  const bundle = { prefix, header, slices };
+  const bundle = { prefix, header, slices, files };
   const catalog = new Map<string, StoredTensor>();
   for (const { key, value } of entries) {
     const text = Buffer.from(key).toString(key[0] === 0 ? 'hex' : 'utf8');

@@ -112,17 +112,54 @@ export class InputFile {
   }
 }
 
-/** Opens a regular file for as long as `use` runs. */
-export async function withFile<T>(path: string, use: (file: InputFile) => Promise<T>): Promise<T> {
+/** Opens a regular file. The caller closes its handle. */
+async function openInput(path: string): Promise<{ file: InputFile; handle: FileHandle }> {
   const what = `Cannot read ${path}`;
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const handle = await attempt(what, () => open(path, constants.O_RDONLY | constants.O_NONBLOCK));
   try {
     const stats = await attempt(what, () => handle.stat());
     if (!stats.isFile()) throw invalidArgument(`${what}: it is ${stats.isDirectory() ? 'a folder' : 'not a file'}.`);
-    return await use(new InputFile(path, stats.size, handle));
+    return { file: new InputFile(path, stats.size, handle), handle };
+  } catch (error) {
+    await handle.close();
+    throw error;
+  }
+}
+
+/** Opens a regular file for as long as `use` runs. */
+export async function withFile<T>(path: string, use: (file: InputFile) => Promise<T>): Promise<T> {
+  const { file, handle } = await openInput(path);
+  try {
+    return await use(file);
   } finally {
     await handle.close();
+  }
+}
+
+export interface FileAccess {
+  sizeOf(path: string): Promise<number>;
+  withFile<T>(path: string, use: (file: InputFile) => Promise<T>): Promise<T>;
+}
+
+/** Keeps the latest file open, for one user who reads many ranges in turn. Opening costs more than a small read does. */
+export class LatestFile implements FileAccess {
+  #open: { file: InputFile; handle: FileHandle } | undefined;
+
+  async sizeOf(path: string): Promise<number> {
+    return this.#open?.file.path === path ? this.#open.file.size : sizeOf(path);
+  }
+
+  async withFile<T>(path: string, use: (file: InputFile) => Promise<T>): Promise<T> {
+    if (this.#open?.file.path !== path) await this.close();
+    this.#open ??= await openInput(path);
+    return use(this.#open.file);
+  }
+
+  async close(): Promise<void> {
+    const handle = this.#open?.handle;
+    this.#open = undefined;
+    await handle?.close();
   }
 }
 

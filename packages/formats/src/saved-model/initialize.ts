@@ -14,7 +14,7 @@ import { translate } from '../graph/op-kinds.js';
 import { type Resources, resourceKey } from '../graph/resources.js';
 import { Survey, unsupportedError } from '../graph/survey.js';
 import { attempt } from '../io/errors.js';
-import { readBytes, statIfPresent } from '../io/read.js';
+import { LatestFile, readBytes, statIfPresent } from '../io/read.js';
 import { controlEdge, type MetaGraph } from './meta-graph.js';
 import { parseVocabulary } from './vocabulary.js';
 
@@ -39,6 +39,7 @@ function stringScalar(text: string): HostTensor {
 class Initializer {
   readonly #emitter: Emitter;
   readonly #checkpoints = new Map<string, CheckpointReader>();
+  readonly #files = new LatestFile();
 
   constructor(
     private readonly meta: MetaGraph,
@@ -57,6 +58,7 @@ class Initializer {
       await this.#runNodes(new Frame<Pending>(graph, body, fed), body.order(targets, fed));
     } finally {
       this.#emitter.release();
+      await this.#files.close();
     }
   }
 
@@ -104,7 +106,8 @@ class Initializer {
     const keys = this.#strings(inputs[1], dtypes.length);
     const slices = node.op === 'Restore' ? [''] : this.#strings(inputs[2], dtypes.length);
     const reader =
-      this.#checkpoints.get(prefix) ?? (await CheckpointReader.open(await this.meta.folder.followPrefix(prefix)));
+      this.#checkpoints.get(prefix) ??
+      (await CheckpointReader.open(await this.meta.folder.followPrefix(prefix), this.#files));
     this.#checkpoints.set(prefix, reader);
     return keys.map((key, index) => {
       const read = async (): Promise<Handle> => {

@@ -118,14 +118,14 @@ function modelOf(
 }
 
 async function load(path: string, meta: MetaGraph, context: Context): Promise<SavedModel> {
-  const { unsupported, resources: used } = await runInSlices(surveyInSteps(meta, true));
+  const { unsupported, resources: used, ofSignatures } = await runInSlices(surveyInSteps(meta, true));
   if (unsupported.size > 0) {
     const advice = meta.signatures.size > 1 ? ' To load only some signatures, pass { signatures }.' : '';
     throw unsupportedError(unsupported, advice);
   }
   const session = new Session(meta.graph, context);
   const variables = new Map<string, Variable>();
-  const described = variablesOf(meta, await runInSlices(surveyInSteps(meta, false)));
+  const described = variablesOf(meta, { resources: ofSignatures });
   try {
     for (const [name, { key, dtype, shape, trainable }] of described) {
       const resource = session.resources.resource(key, 'VarHandleOp', { dtype, shape, debug_name: name });

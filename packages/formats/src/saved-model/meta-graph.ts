@@ -148,7 +148,11 @@ export function surveyOf(meta: MetaGraph, withInitializers: boolean, { asWritten
   return withoutPauses(surveyInSteps(meta, withInitializers, asWritten));
 }
 
-export function* surveyInSteps(meta: MetaGraph, withInitializers: boolean, asWritten = false): Pausable<Survey> {
+export function* surveyInSteps(
+  meta: MetaGraph,
+  withInitializers: boolean,
+  asWritten = false,
+): Pausable<Survey & { ofSignatures: Survey['resources'] }> {
   const { graph, signatures, assets, initializers } = meta;
   const reach = (roots: readonly string[], feeds: ReadonlySet<string>): NodeDef[] =>
     (asWritten ? graph.body : graph.bodyFor(roots, feeds)).reach(roots, feeds);
@@ -156,6 +160,7 @@ export function* surveyInSteps(meta: MetaGraph, withInitializers: boolean, asWri
   for (const { inputs, outputs } of signatures.values()) {
     yield* survey.addInSteps(reach(tensorsOf(outputs), new Set(tensorsOf(inputs))));
   }
+  const ofSignatures = new Map(survey.resources);
   if (withInitializers) yield* survey.addInSteps(reach(initializers, new Set(assets.keys())), { mayReadFiles: true });
-  return survey;
+  return Object.assign(survey, { ofSignatures });
 }

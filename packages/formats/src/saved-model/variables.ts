@@ -65,7 +65,10 @@ function fromCollections({ proto }: MetaGraph): Map<string, Saved> {
 }
 
 /** The variables that the signatures use, by name. Others, such as an optimizer's, could have no effect. */
-export function variablesOf(meta: MetaGraph, survey: Survey = surveyOf(meta, false)): Map<string, VariableInfo> {
+export function variablesOf(
+  meta: MetaGraph,
+  survey: Pick<Survey, 'resources'> = surveyOf(meta, false),
+): Map<string, VariableInfo> {
   const { objectGraphDef } = meta.proto;
   const saved = objectGraphDef ? fromObjectGraph(meta, objectGraphDef) : fromCollections(meta);
   const nodes = [...survey.resources].filter(([, node]) => isVariable(node) && !isAnonymous(node));
