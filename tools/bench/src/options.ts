@@ -20,7 +20,7 @@ const FLAGS = {
   only: { type: 'string', multiple: true },
   peers: { type: 'boolean', default: false },
   peer: { type: 'string', multiple: true },
-  rounds: { type: 'string', default: '3' },
+  rounds: { type: 'string', default: '2' },
   seconds: { type: 'string', default: '2' },
   write: { type: 'boolean', default: false },
   help: { type: 'boolean', short: 'h', default: false },

@@ -24,8 +24,10 @@ export function bestTime({ rounds }: Pick<Timing, 'rounds'>): number {
   return Math.min(...rounds);
 }
 
-/** A peer's form that takes this many times as long as the fastest peer cannot win, so it gets no second round. */
+/** A peer's form that takes this many times as long as the fastest peer in a heat cannot win, and goes no further. */
 const OUTPACED = 2;
+/** A heat's share of the time of a round. */
+const HEAT = 1 / 4;
 
 interface Entrant {
   readonly runtime: Runtime;
@@ -33,7 +35,7 @@ interface Entrant {
   readonly worker: Worker;
   readonly rounds: number[];
   description: string;
-  failed: boolean;
+  state: 'racing' | 'outpaced' | 'failed';
 }
 
 /**
@@ -50,14 +52,8 @@ export async function race(
   for (const peer of peers) fields.push([peer, await formsOrNone(peer, workload)]);
   const entrants = fields.flatMap(([runtime, forms]) => forms.map((form) => enter(runtime, form)));
 
-  function isOutpaced(entrant: Entrant): boolean {
-    const rivals = entrants.filter(({ runtime, failed }) => runtime !== haft && !failed);
-    const fastest = Math.min(...rivals.map(bestTime));
-    return entrant.runtime !== haft && bestTime(entrant) > OUTPACED * fastest;
-  }
-
   async function inTurn(action: (entrant: Entrant) => Promise<void>): Promise<void> {
-    for (const entrant of entrants.filter(({ failed }) => !failed)) {
+    for (const entrant of entrants.filter(({ state }) => state === 'racing')) {
       try {
         await action(entrant);
       } catch (error) {
@@ -65,8 +61,21 @@ export async function race(
         const message = `${entrant.runtime.name} (${entrant.form.name}) failed on ${workload}; ${error.message}`;
         if (entrant.runtime === haft) throw new Failure(message);
         console.error(message);
-        entrant.failed = true;
+        entrant.state = 'failed';
       }
+    }
+  }
+
+  async function holdHeat(): Promise<void> {
+    const times = new Map<Entrant, number>();
+    await inTurn(async (entrant) => {
+      if (entrant.runtime !== haft) times.set(entrant, await entrant.worker.medianMilliseconds(HEAT * seconds));
+    });
+    const fastest = Math.min(...times.values());
+    for (const [entrant, time] of times) {
+      if (time <= OUTPACED * fastest) continue;
+      entrant.rounds.push(time);
+      entrant.state = 'outpaced';
     }
   }
 
@@ -74,9 +83,9 @@ export async function race(
     await inTurn(async (entrant) => {
       entrant.description = await entrant.worker.ready();
     });
+    if (entrants.filter(({ runtime }) => runtime !== haft).length > 1) await holdHeat();
     for (let round = 0; round < rounds; round++) {
       await inTurn(async (entrant) => {
-        if (round > 0 && isOutpaced(entrant)) return;
         entrant.rounds.push(await entrant.worker.medianMilliseconds(seconds));
       });
     }
@@ -84,7 +93,7 @@ export async function race(
     await Promise.all(entrants.map(({ worker }) => worker.stop()));
   }
 
-  const [haftTiming, ...peerTimings] = entrants.filter(({ failed }) => !failed).map(timingOf);
+  const [haftTiming, ...peerTimings] = entrants.filter(({ state }) => state !== 'failed').map(timingOf);
   return { workload, haft: haftTiming, peers: peerTimings };
 }
 
@@ -100,7 +109,7 @@ export async function formsOrNone(peer: Runtime, workload: WorkloadName): Promis
 }
 
 function enter(runtime: Runtime, form: Form): Entrant {
-  return { runtime, form, worker: new Worker(form), rounds: [], description: '', failed: false };
+  return { runtime, form, worker: new Worker(form), rounds: [], description: '', state: 'racing' };
 }
 
 function timingOf({ runtime, form, description, rounds }: Entrant): Timing {

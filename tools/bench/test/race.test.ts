@@ -41,7 +41,7 @@ test('a peer that fails or cannot start is reported and left out', async () => {
   ]);
 });
 
-test("a peer's form that is far behind gets one round", async () => {
+test("a peer's form that is far behind runs only the heat", async () => {
   const taking = (name: string, time: number) => runtime(name, CLOCK.replace('process.hrtime.bigint()', `${time}`));
   const entrants = [taking('Far', 5), taking('Near', 3), taking('Best', 2)];
   const { haft, peers } = await race('mlp', taking('Haft', 9), entrants, OPTIONS);

@@ -5,7 +5,7 @@ import { haftScript } from '../haft/runtime.js';
 import { median } from '../measure.js';
 import type { Findings, Section, Setting } from './section.js';
 
-const STARTS_PER_ROUND = 5;
+const STARTS_PER_ROUND = 10;
 
 export const startup: Section = { name: 'startup', summary: 'A script that prints one sum, beside bare Node', measure };
 
