@@ -7,6 +7,7 @@ export * from './executor/keys.js';
 export { Plan } from './executor/plan.js';
 export * from './executor/runtime.js';
 export * from './executor/segment.js';
+export { checkFitsVariable } from './executor/specialize.js';
 export { constantOf, type GraphNode, isStateful, RecordedHandle } from './graph.js';
 export * from './hoist.js';
 export * from './index.js';

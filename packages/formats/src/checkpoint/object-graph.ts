@@ -2,7 +2,7 @@ import { dataLoss } from '../io/errors.js';
 import { decodeProto } from '../proto/index.js';
 import type { CheckpointReader } from './reader.js';
 
-const OBJECT_GRAPH_KEY = '_CHECKPOINTABLE_OBJECT_GRAPH';
+export const OBJECT_GRAPH_KEY = '_CHECKPOINTABLE_OBJECT_GRAPH';
 
 /** A Python object that TensorFlow 2 saved. Objects may be shared, and may form cycles. */
 export interface CheckpointObject {

@@ -11,7 +11,7 @@ import { translate } from './op-kinds.js';
 type Handle = ImmediateExecutionTensorHandle;
 
 /** The shared name with which TensorFlow asks for a resource that is not shared. */
-const ANONYMOUS = 'cd2c89b7-88b7-44c8-ad83-06c2a9158347';
+export const ANONYMOUS = 'cd2c89b7-88b7-44c8-ad83-06c2a9158347';
 /** The most memory that a graph's constants may take beyond what its file spells out. */
 const MAX_PADDING_BYTES = 2 ** 28;
 const BYTES_PER_STRING = 8;

@@ -9,9 +9,14 @@ export type Named<T> = Readonly<Record<string, T>> | ReadonlyMap<string, T>;
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
+/** Whether it is a Map or a plain object. */
+export function isNamed(value: unknown): value is Named<unknown> {
+  const isObject = typeof value === 'object' && value !== null;
+  return value instanceof Map || (isObject && [Object.prototype, null].includes(Object.getPrototypeOf(value)));
+}
+
 export function entriesOf<T>(named: Named<T>, op: string): [string, T][] {
-  const isObject = typeof named === 'object' && named !== null;
-  if (!(named instanceof Map) && !(isObject && [Object.prototype, null].includes(Object.getPrototypeOf(named)))) {
+  if (!isNamed(named)) {
     const example = '{ w } or model.namedVariables()';
     throw invalidArgument(`${op}: expected an object or a Map of tensors, such as ${example}, not ${describe(named)}.`);
   }

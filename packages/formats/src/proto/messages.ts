@@ -1,4 +1,4 @@
-// The parts of TensorFlow's messages that Haft reads. Fields that are not listed are skipped.
+// The parts of TensorFlow's messages that Haft reads and writes. Fields that are not listed are skipped.
 //
 // A map is declared as what it is on the wire, a list of entries, so that no name from a file becomes a property of an
 // object. `toMap` turns one into a Map.
@@ -143,6 +143,7 @@ const SAVED_MODELS = {
     saveTensorName: [2, 'string'],
     restoreOpName: [3, 'string'],
     sharded: [5, 'bool'],
+    version: [7, 'CheckpointFormatVersion'],
   },
   CollectionEntry: entry('CollectionDef'),
   CollectionDef: {
@@ -213,10 +214,12 @@ const OBJECT_GRAPHS = {
         variable: [7, 'SavedVariable'],
         bareConcreteFunction: [8, 'SavedBareConcreteFunction'],
         constant: [9, 'SavedConstant'],
+        resource: [10, 'SavedResource'],
       },
     },
   },
-  SavedUserObject: { identifier: [1, 'string'] },
+  SavedUserObject: { identifier: [1, 'string'], version: [2, 'VersionDef'] },
+  SavedResource: { device: [1, 'string'] },
   SavedAsset: { assetFileDefIndex: [1, 'int32'] },
   SavedFunction: { concreteFunctions: [1, 'string[]'] },
   SavedVariable: {
@@ -225,10 +228,27 @@ const OBJECT_GRAPHS = {
     trainable: [3, 'bool'],
     name: [6, 'string'],
   },
-  SavedBareConcreteFunction: { concreteFunctionName: [1, 'string'], argumentKeywords: [2, 'string[]'] },
+  SavedBareConcreteFunction: {
+    concreteFunctionName: [1, 'string'],
+    argumentKeywords: [2, 'string[]'],
+    allowedPositionalArguments: [3, 'int64'],
+  },
   SavedConstant: { operation: [1, 'string'] },
   ConcreteFunctionEntry: entry('SavedConcreteFunction'),
-  SavedConcreteFunction: { boundInputs: [2, 'int32[]'] },
+  SavedConcreteFunction: {
+    boundInputs: [2, 'int32[]'],
+    canonicalizedInputSignature: [3, 'StructuredValue'],
+    outputSignature: [4, 'StructuredValue'],
+  },
+  StructuredValue: {
+    kind: {
+      oneOf: { tensorSpecValue: [33, 'TensorSpecProto'], tupleValue: [52, 'TupleValue'], dictValue: [53, 'DictValue'] },
+    },
+  },
+  TensorSpecProto: { name: [1, 'string'], shape: [2, 'TensorShapeProto'], dtype: [3, 'DataType'] },
+  TupleValue: { values: [1, 'StructuredValue[]'] },
+  DictValue: { fields: [1, 'FieldEntry[]'] },
+  FieldEntry: entry('StructuredValue'),
 } as const satisfies Messages;
 
 const CHECKPOINTS = {
@@ -275,8 +295,8 @@ const EVENTS = {
 } as const satisfies Messages;
 
 export const SCHEMA = {
-  enums: { DataType: DATA_TYPES },
   messages: { ...TENSORS, ...GRAPHS, ...OPTIONS, ...SAVED_MODELS, ...OBJECT_GRAPHS, ...CHECKPOINTS, ...EVENTS },
+  enums: { DataType: DATA_TYPES, CheckpointFormatVersion: { LEGACY: 0, V1: 1, V2: 2 } },
 } as const;
 
 export type MessageName = keyof typeof SCHEMA.messages;

@@ -18,7 +18,7 @@ import {
 } from '@haft/core/internal';
 import { ByteReader } from '../io/byte-reader.js';
 import { normalizeBools } from '../io/elements.js';
-import { toDType } from './data-type.js';
+import { dataTypeOf, toDType } from './data-type.js';
 import type { Proto } from './messages.js';
 import type { Init } from './schema.js';
 
@@ -44,8 +44,13 @@ export function toShape(proto: Proto<'TensorShapeProto'> | undefined, subject: s
   throw invalidArgument(`${subject} has the shape ${formatShape(shape)}, which no tensor can have.`);
 }
 
-export function shapeProtoOf(shape: Shape): Init<Proto<'TensorShapeProto'>> {
-  return { dim: shape.map((size) => ({ size: BigInt(size) })) };
+export function shapeProtoOf(shape: PartialShape): Init<Proto<'TensorShapeProto'>> {
+  return shape === null ? { unknownRank: true } : { dim: shape.map((size) => ({ size: BigInt(size ?? -1) })) };
+}
+
+export function tensorProtoOf({ dtype, shape, data }: HostTensor): Init<Proto<'TensorProto'>> {
+  const elements = Array.isArray(data) ? { stringVal: data } : { tensorContent: bytesOf(data) };
+  return { dtype: dataTypeOf(dtype), tensorShape: shapeProtoOf(shape), ...elements };
 }
 
 export type ValueField = Extract<keyof Proto<'TensorProto'>, `${string}Val`>;

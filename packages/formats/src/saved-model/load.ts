@@ -17,7 +17,14 @@ import {
   surveyInSteps,
   tensorsOf,
 } from './meta-graph.js';
-import { describeSignatures, formatSignature, type ModelSignature, type Signature, toRecord } from './signatures.js';
+import {
+  DEFAULT_SIGNATURE,
+  describeSignatures,
+  formatSignature,
+  type ModelSignature,
+  type Signature,
+  toRecord,
+} from './signatures.js';
 import { variablesOf } from './variables.js';
 
 export interface LoadSavedModelOptions extends ReadOptions, MetaGraphOptions {}
@@ -41,8 +48,6 @@ export interface SavedModel extends Disposable {
   /** Frees the variables, tables and weights. */
   dispose(): void;
 }
-
-const DEFAULT_SIGNATURE = 'serving_default';
 
 function signatureError(signature: Signature, problem: string): Error {
   return invalidArgument(`${problem}\nThe signature is ${formatSignature(signature)}`);

@@ -14,7 +14,7 @@ import { ModelFolder } from './folder.js';
 import { type Signature, sortedByName, toSignature } from './signatures.js';
 
 const FILE_NAMES = ['saved_model.pb', 'saved_model.pbtxt'];
-const INIT_SIGNATURE = '__saved_model_init_op';
+export const INIT_SIGNATURE = '__saved_model_init_op';
 const TRAIN_SIGNATURE = '__saved_model_train_op';
 
 export interface MetaGraphOptions {

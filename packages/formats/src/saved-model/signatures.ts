@@ -3,6 +3,8 @@ import { formatType, invalidArgument } from '@haft/core/internal';
 import { parseEdge, tensorName } from '../graph/body.js';
 import { type Proto, toDType, toMap, toPartialShape } from '../proto/index.js';
 
+export const DEFAULT_SIGNATURE = 'serving_default';
+
 /** The inputs and outputs of one of a model's entry points, by name. A `null` size is free. */
 export interface ModelSignature {
   readonly inputs: Readonly<Record<string, TensorSpec>>;

@@ -33,7 +33,7 @@ function decodeAttrs(attrs) {
 }
 
 /** The case as a function from its inputs and cotangents to its outputs and gradients. */
-function programOf({ op, attrs, grad }, context) {
+export function programOf({ op, attrs, grad }, context) {
   const forward = (...inputs) => rawOp(op, inputs, decodeAttrs(attrs), { context });
   return (inputs, cotangents) => {
     if (!grad) return { outputs: forward(...inputs), gradients: [] };

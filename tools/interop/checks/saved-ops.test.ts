@@ -1,0 +1,32 @@
+import { join } from 'node:path';
+import { saveSavedModel } from 'haft';
+import { expect, test } from 'vitest';
+import { scratch } from '../../../packages/formats/test/support/files.js';
+import { casesOf, opsOfTier } from '../support/corpus.js';
+import { problemsInTensorFlow } from '../support/models.js';
+
+function byPosition(prefix, values) {
+  return Object.fromEntries(values.map((value, index) => [`${prefix}_${index}`, value]));
+}
+
+/** One model for each op, with a signature for each case. Every size is left free. */
+async function exportOp(op) {
+  const cases = casesOf(op);
+  const signatures = cases.map(({ fn, args }) => {
+    const specs = args.map(({ dtype, shape }) => ({ dtype, shape: shape.map(() => null) }));
+    return { fn: (inputs) => fn(...Object.values(inputs)), inputs: byPosition('input', specs) };
+  });
+  const path = join(scratch(), 'model');
+  await saveSavedModel(path, byPosition('case', signatures));
+  const runs = cases.map(({ name, args, expected, rtol, atol }, index) => {
+    const tensors = { inputs: byPosition('input', args), expected: byPosition('output', expected) };
+    return { name, signature: `case_${index}`, ...tensors, rtol, atol };
+  });
+  return { name: op, request: { path, loader: 'session', runs } };
+}
+
+test.each([1, 2])('TensorFlow runs every conformance case of tier %i, and its gradient', async (tier) => {
+  const checks = [];
+  for (const op of opsOfTier(tier)) checks.push(await exportOp(op));
+  expect(await problemsInTensorFlow(checks)).toEqual([]);
+});
