@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { saveSavedModel } from 'haft';
 import { expect, test } from 'vitest';
 import { scratch } from '../../../packages/formats/test/support/files.js';
-import { casesOf, opsOfTier } from '../support/corpus.js';
+import { casesOf, opsOfTier } from '../../../packages/haft/test/support/corpus-functions.js';
 import { problemsInTensorFlow } from '../support/models.js';
 
 function byPosition(prefix, values) {

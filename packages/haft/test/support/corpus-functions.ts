@@ -1,7 +1,7 @@
 // The conformance corpus, whose expected values TensorFlow recorded, as functions to export.
 
-import { readCases } from '../../../fixtures/conformance/compare.mjs';
-import { corpusIndex, programOf } from '../../../packages/haft/test/support/corpus.js';
+import { readCases } from '../../../../fixtures/conformance/compare.mjs';
+import { corpusIndex, programOf } from './corpus.js';
 
 export function opsOfTier(tier: number): string[] {
   return Object.keys(corpusIndex).filter((op) => corpusIndex[op].tier === tier);
@@ -23,7 +23,7 @@ function flatten(recorded) {
 
 /** The cases that have results to compare. */
 export function casesOf(op: string) {
-  const cases = readCases(new URL(`../../../fixtures/conformance/ops/${op}.jsonl.gz`, import.meta.url));
+  const cases = readCases(new URL(`../../../../fixtures/conformance/ops/${op}.jsonl.gz`, import.meta.url));
   return cases
     .filter(({ error }) => !error)
     .map(flatten)
