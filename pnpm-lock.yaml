@@ -234,6 +234,10 @@ importers:
       lossless-json:
         specifier: ^4.3.0
         version: 4.3.3
+    devDependencies:
+      '@haft/backend-mlir':
+        specifier: workspace:^
+        version: link:../backend-mlir
 
   packages/nn:
     dependencies:

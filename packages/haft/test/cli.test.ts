@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -162,4 +162,42 @@ test('doctor tries each device', () => {
   ]);
   expect(cpu.threads).toBeGreaterThan(0);
   expect(haft('doctor').stdout).toMatch(/instruction set.*threads.*oneDNN +\d/s);
+});
+
+describe('haft export', () => {
+  test('converts a SavedModel for the shapes given', () => {
+    const { inputs, outputs } = json('inspect', MLP).signatures.serving_default;
+    const [[name, { shape }]] = Object.entries(inputs);
+    const args = ['export', MLP, '--stablehlo', '--shape', `${name}=7,${shape[1]}`];
+    const { status, stdout } = haft(...args);
+    expect([status, stdout]).toEqual([0, expect.stringContaining(`@main(%arg0: tensor<7x${shape[1]}xf32>`)]);
+    expect(json(...args, '--out', 'mlp.mlir')).toEqual({
+      arguments: [{ name, dtype: 'float32', shape: [7, shape[1]] }],
+      results: Object.keys(outputs),
+      file: 'mlp.mlir',
+    });
+    expect(readFileSync(join(folder, 'mlp.mlir'), 'utf8')).toBe(stdout);
+    expectError(2, 'cannot be [7, 999]', ...args.with(-1, `${name}=7x999`));
+  });
+
+  test.each([
+    ["'--stablehlo' not specified", []],
+    ['StableHLO needs every size', ['--stablehlo']],
+    ["There is no input 'nope'", ['--stablehlo', '--shape', 'nope=1']],
+    ['Expected NAME=SIZES', ['--stablehlo', '--shape', 'x=-1,3']],
+  ])('says: %s', (message, args) => expectError(2, message, 'export', MLP, ...args));
+
+  test('says what to install if the backend is missing', () => {
+    const root = join(folder, 'without-mlir');
+    const source = join(BIN, '../..');
+    for (const name of ['bin', 'dist', 'package.json'])
+      cpSync(join(source, name), join(root, name), { recursive: true });
+    mkdirSync(join(root, 'node_modules/@haft'), { recursive: true });
+    for (const name of Object.keys(JSON.parse(readFileSync(join(source, 'package.json'), 'utf8')).dependencies)) {
+      symlinkSync(join(source, 'node_modules', name), join(root, 'node_modules', name));
+    }
+    const args = [join(root, 'bin/haft.js'), 'export', MLP, '--stablehlo'];
+    const { status, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
+    expect([status, stderr]).toEqual([1, expect.stringContaining('npm install @haft/backend-mlir')]);
+  });
 });

@@ -18,10 +18,28 @@ function collectInput(text: string, earlier: ReadonlyMap<string, string> = new M
   return new Map([...earlier, [name, file]]);
 }
 
+/** Takes `x=1,28,28`, and also `x=1x28x28` and `x=[1, 28, 28]`. A scalar has no sizes. */
+function collectShape(text: string, earlier: ReadonlyMap<string, number[]> = new Map()): Map<string, number[]> {
+  const [, name, sizes] = /^([^=]+)=\[?((?:\d{1,15}(?:(?:, ?|x)\d{1,15})*)?)\]?$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Expected NAME=SIZES, such as x=1,28,28.');
+  if (earlier.has(name)) throw new InvalidArgumentError(`The shape of '${name}' is given twice.`);
+  return new Map([...earlier, [name, Array.from(sizes.match(/\d+/g) ?? [], Number)]]);
+}
+
+function toCount(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Expected a positive whole number.');
+  return Number(text);
+}
+
 function nonEmpty(text: string): string {
   if (text === '') throw new InvalidArgumentError('It must not be empty.');
   return text;
 }
+
+const SIGNATURE_OPTION = [
+  '-s, --signature <name>',
+  "the SavedModel's signature (default: serving_default, or the only one)",
+] as const;
 
 const TAG_OPTION = [
   '--tag <tag>',
@@ -51,7 +69,7 @@ function createProgram(): Command {
     .description('run a model on inputs from .npy or JSON files')
     .argument('<model>', 'a SavedModel folder or a GraphDef file', nonEmpty)
     .option('-i, --input <name=file>', 'an input, from a .npy or JSON file; repeatable', collectInput)
-    .option('-s, --signature <name>', "the SavedModel's signature (default: serving_default, or the only one)")
+    .option(...SIGNATURE_OPTION)
     .option('--output <name>', 'an output to give; repeatable, and required for a GraphDef', collect)
     .option(
       '-o, --out <dir>',
@@ -70,6 +88,20 @@ Examples:
   haft run frozen.pb --input x=x.json --output logits:0`,
     )
     .action(async (path, options) => (await import('./run.js')).run(path, options));
+
+  program
+    .command('export')
+    .description('convert a SavedModel for other compilers; needs the package @haft/backend-mlir')
+    .argument('<model>', 'a SavedModel folder', nonEmpty)
+    .requiredOption('--stablehlo', 'write a StableHLO module, as text')
+    .option('--shape <name=sizes>', "an input's shape, where the model leaves sizes free; repeatable", collectShape)
+    .option(...SIGNATURE_OPTION)
+    .option('--max-iterations <count>', 'a bound for loops that fill lists and whose length depends on data', toCount)
+    .option('-o, --out <file>', 'write the module to this file, not to the screen', nonEmpty)
+    .option('--json', "print JSON: the module's arguments and results, and its text or its file")
+    .option(...TAG_OPTION)
+    .addHelpText('after', '\nExample:\n  haft export ./model --stablehlo --shape image=1,224,224,3 --out model.mlir')
+    .action(async (path, options) => (await import('./export.js')).exportModel(path, options));
 
   program
     .command('doctor')

@@ -1,22 +1,21 @@
 import { inspect } from 'node:util';
 import { StatusError, type TensorSpec } from '@haft/core';
 import { formatType, invalidArgument } from '@haft/core/internal';
-import { loadGraphDef, loadSavedModel, readNpy } from '@haft/formats';
-import { inspectGraphDef, inspectSavedModel, statIfPresent } from '@haft/formats/internal';
+import { loadGraphDef, readNpy } from '@haft/formats';
+import { inspectGraphDef, statIfPresent } from '@haft/formats/internal';
 import type { Tensor } from '@haft/tensor';
 import { kindByContents, kindOf } from './file-kind.js';
 import { readJsonTensor } from './json-input.js';
 import { formatJsonTensor, writeOutputs } from './outputs.js';
 import { printable, printJson, printLines, table } from './print.js';
+import { loadSignature, type SignatureOptions } from './signature.js';
 import { UsageError } from './usage-error.js';
 
-interface RunOptions {
+interface RunOptions extends SignatureOptions {
   readonly input?: ReadonlyMap<string, string>;
-  readonly signature?: string;
   readonly output?: readonly string[];
   readonly out?: string;
   readonly json?: boolean;
-  readonly tag?: readonly string[];
 }
 
 type Outputs = ReadonlyMap<string, Tensor>;
@@ -40,12 +39,7 @@ async function readInputs(
 }
 
 async function runSavedModel(path: string, options: RunOptions): Promise<Outputs> {
-  const { tag: tags } = options;
-  const names =
-    options.signature === undefined ? Object.keys((await inspectSavedModel(path, { tags })).signatures) : [];
-  const signature = options.signature ?? (names.length === 1 ? names[0] : 'serving_default');
-  // Ops that only the other signatures need should not matter.
-  const model = await loadSavedModel(path, { tags, signatures: [signature] });
+  const { model, signature } = await loadSignature(path, options);
   const [inputs, outputs] = [model.signatures[signature].inputs, model.signatures[signature].outputs].map(
     (specs) => new Map(Object.entries(specs)),
   );

@@ -47,7 +47,11 @@ export function orderViolation(user, used) {
   if (DEVICES.includes(userName) && !OPEN_TO_DEVICES.includes(usedName)) {
     return `a device uses only ${OPEN_TO_DEVICES.join(' and ')}`;
   }
-  if (userName === 'haft' && OPT_IN.includes(usedName)) return `${usedName} is opt-in`;
+  const isOptional =
+    user.manifest.peerDependenciesMeta?.[usedName]?.optional && !user.manifest.dependencies?.[usedName];
+  if (userName === 'haft' && OPT_IN.includes(usedName) && !isOptional) {
+    return `${usedName} is opt-in, so it can only be an optional peer`;
+  }
   if (rowOf(usedName) >= rowOf(userName)) return `${usedName} is not above ${userName} in the package order`;
   return undefined;
 }
