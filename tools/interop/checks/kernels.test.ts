@@ -1,4 +1,4 @@
-import { OP_FAMILIES } from '@haft/ops/internal';
+import { opFamilies } from '@haft/ops/internal';
 import { expect, test } from 'vitest';
 import { askPython } from '../support/python.js';
 
@@ -18,7 +18,7 @@ function gapsOf(op, kernels) {
 }
 
 test('the exporter knows which kernels TensorFlow lacks', async () => {
-  const ops = [...OP_FAMILIES.values()].flat();
+  const ops = [...opFamilies().values()].flat();
   const requests = ops.map(({ name }) => ({ op: name }));
   const replies = await askPython('tensorflow', 'list_kernels.py', requests);
   const lines = ops.flatMap((op, index) => gapsOf(op, replies[index].kernels)).sort();

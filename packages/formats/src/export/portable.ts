@@ -33,7 +33,8 @@ const countIterations: Rule = (g, { def, attrs }, inputs) => {
   return g.ops(def.name, [g.size(0), g.size(-1), ...inputs], { cond, body }).slice(2);
 };
 
-const RULES = [putChannelsLast, refuseImageOps, spellDilations, spellGroups, widenDTypes, makeAnonymous];
+/** Groups are told from sizes, which are no longer known once a filter has been dilated. */
+const RULES = [putChannelsLast, refuseImageOps, spellGroups, spellDilations, widenDTypes, makeAnonymous];
 
 /** The functions that it calls are left for their own turn. */
 export function toPortable(fn: RecordedFunction): RecordedFunction {
