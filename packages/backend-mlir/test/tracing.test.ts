@@ -58,7 +58,7 @@ test('a kMlir trace refuses the handles of an eager context and of another trace
   }
 });
 
-describe.each(['eager'] as const)('a kMlir function in a context of mode %s', (mode) => {
+describe.each(['eager', 'async'] as const)('a kMlir function in a context of mode %s', (mode) => {
   test('runs by its name, at any size, until it is removed', async () => {
     const context = createContext({ mode });
     context.registerFunction(traceSquare('mlir'));

@@ -102,6 +102,15 @@ describe('saveSavedModel', () => {
     expect(await outputOf(folder, [10])).toEqual([expect.closeTo(20, 3)]);
   });
 
+  test.each([{ mode: 'async' }, { device: 'reference' }])('takes what lives in a context of %o', async (options) => {
+    const context = haft.createContext(options);
+    const [w, table] = [variable(tensor(3, { context })), new haft.LookupTable([1], [5], { context })];
+    const offset = w.assignAdd(1).square();
+    const folder = join(scratch(), 'model');
+    await saveSavedModel(folder, ({ x }) => ({ y: x.mul(w).add(offset).add(table.lookup(1)) }), VECTOR);
+    expect(await outputOf(folder, [10])).toEqual([10 * 4 + 16 + 5]);
+  });
+
   test('takes turns, fills an empty folder, keeps a link, and leaves nothing else behind', async () => {
     const root = scratch();
     mkdirSync(join(root, 'real'));

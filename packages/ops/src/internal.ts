@@ -12,5 +12,5 @@ export { tableOf } from './families/table.js';
 export * from './gradients/op-builder.js';
 export { TableResource } from './host/lookup-table.js';
 export * from './index.js';
-export { findOp, opFamilies } from './table.js';
 export { elementShapeOf } from './lists/element-shape.js';
+export { findOp, opFamilies } from './table.js';

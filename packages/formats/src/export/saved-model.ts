@@ -1,12 +1,11 @@
 import { resolve } from 'node:path';
 import type { ImmediateExecutionTensorHandle } from '@haft/core';
-import { failedPrecondition, invalidArgument } from '@haft/core/internal';
-import { defaultContext, Variable } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { invalidArgument } from '@haft/core/internal';
+import { defaultContext, type Variable } from '@haft/tensor';
 import { OBJECT_GRAPH_KEY } from '../checkpoint/object-graph.js';
 import { withFileName } from '../graph/session.js';
 import { attempt } from '../io/errors.js';
-import { entriesOf, type Named, type Snapshot } from '../io/named-tensors.js';
+import { allComputed, checkVariables, entriesOf, type Named, type Snapshot } from '../io/named-tensors.js';
 import { toPath } from '../io/read.js';
 import { encodeProto } from '../proto/index.js';
 import type { SavedModel } from '../saved-model/load.js';
@@ -27,12 +26,9 @@ export interface SaveSavedModelOptions {
 }
 
 function addVariables(captures: Captures, variables: Named<Variable>): void {
-  for (const [name, variable] of entriesOf(variables, OP)) {
-    if (!(variable instanceof Variable))
-      throw invalidArgument(`'${name}' must be a variable, not ${describe(variable)}.`);
-    if (variable.isDisposed) throw failedPrecondition(`the variable '${name}' has been disposed.`);
-    captures.add(variable.handle as ImmediateExecutionTensorHandle, name);
-  }
+  const entries = entriesOf(variables, OP);
+  checkVariables(entries, OP);
+  for (const [name, variable] of entries) captures.add(variable.handle as ImmediateExecutionTensorHandle, name);
 }
 
 /** Fills `captures`, and gives the bytes of saved_model.pb and of the checkpoint's object graph. */
@@ -60,9 +56,9 @@ let lastWrite: Promise<unknown> = Promise.resolve();
 
 function writeInTurn(folder: string, model: Uint8Array, snapshot: Snapshot): Promise<void> {
   const path = resolve(folder);
-  const written = lastWrite.then(() =>
-    attempt(`Cannot write ${folder}`, () => writeModelFolder(path, model, snapshot)),
-  );
+  const written = lastWrite
+    .then(() => allComputed(snapshot))
+    .then(() => attempt(`Cannot write ${folder}`, () => writeModelFolder(path, model, snapshot)));
   lastWrite = written.catch(() => undefined);
   return written;
 }
