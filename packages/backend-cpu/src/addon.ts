@@ -7,6 +7,8 @@ import { type StatusCode, StatusError } from '@haft/core';
 export interface CpuInfo {
   /** The threads that large kernels use. */
   readonly threads: number;
+  /** What the packed forms of weights take now, in the whole process. `memory()` leaves them out. */
+  readonly keptWeightBytes: number;
   /** Highway's name for what the vector kernels use: `AVX3` is AVX-512. */
   readonly instructionSet: string;
   readonly oneDnnVersion: string;

@@ -1,5 +1,11 @@
 import type { Device, DeviceBuffer, Executable, MemoryUsage, Node, Program, WritableBuffer } from '@haft/compiler';
-import { type Pausable, recomputeCheapValues, scheduleInSteps, withoutPauses } from '@haft/compiler/internal';
+import {
+  foldPadding,
+  type Pausable,
+  recomputeCheapValues,
+  scheduleInSteps,
+  withoutPauses,
+} from '@haft/compiler/internal';
 import type { HostTensor, TensorType } from '@haft/core';
 import { allocateHost, byteLength, dtypeSize } from '@haft/core/internal';
 import { type Addon, loadAddon, toStatusError } from './addon.js';
@@ -32,7 +38,9 @@ class CpuDevice implements Device {
   }
 
   *compileInSteps(program: Program): Pausable<Executable> {
-    const schedule = yield* scheduleInSteps(recomputeCheapValues(program), { fusesRows: true });
+    const folded = foldPadding(program);
+    yield;
+    const schedule = yield* scheduleInSteps(recomputeCheapValues(folded), { fusesRows: true });
     yield;
     return new CpuExecutable(this.#heap, this.#jobs, schedule);
   }

@@ -2,6 +2,7 @@
 
 import type { Node, NodeOf } from '@haft/compiler';
 import type {
+  FoldedConvParams,
   Kernel,
   Location,
   Matrices,
@@ -38,6 +39,10 @@ function viewsOf(stage: Exclude<Stage, { kind: 'region' }>, rows: number): Matri
   ];
 }
 
+function convParams({ strides, dilations, padBefore, groups, padsWithZeros }: FoldedConvParams): number[] {
+  return [...strides, ...dilations, ...padBefore, groups, padsWithZeros ? 1 : 0];
+}
+
 class Encoder {
   readonly words: number[] = [];
   readonly checks: NodeOf<'check'>['params'][] = [];
@@ -56,6 +61,7 @@ class Encoder {
       else this.words.push(byteLength, 1, donor);
     });
     this.#writeNumbers(results.map((result) => this.#baseOf(result)));
+    this.#writeNumbers(this.schedule.weights);
     this.#writeList(kernels, (kernel) => this.#writeKernel(kernel));
   }
 
@@ -183,7 +189,7 @@ class Encoder {
       case 'conv':
       case 'convInputGrad':
       case 'convFilterGrad':
-        return [...params.strides, ...params.dilations, ...params.padBefore, params.groups];
+        return convParams(params);
       case 'maxPool':
       case 'maxPoolGrad':
       case 'maxPoolSelect':

@@ -63,7 +63,7 @@ test.each([0, 1, 2, 3])('large float32 products match the reference, in transpos
 });
 
 // Too large for the reference device, so the two sides of (a b) v = a (b v) are compared instead.
-test.each([0, 1, 2, 3])('a product large enough for oneDNN is associative, in transposition %i', (flags) => {
+test.each([0, 1, 2, 3])('a product of large matrices is associative, in transposition %i', (flags) => {
   const [m, n, k] = [770, 780, 790];
   const [transposeA, transposeB] = [flags % 2 === 1, flags >= 2];
   const shapes = [transposeA ? [2, k, m] : [2, m, k], transposeB ? [2, n, k] : [2, k, n], [2, n, 1]];

@@ -1,13 +1,14 @@
 import { cpuDevice } from '@haft/backend-cpu';
 import type { Node } from '@haft/compiler';
 import type { ConvParams, ProgramBuilder } from '@haft/compiler/internal';
-import type { DType, Shape } from '@haft/core';
+import type { DType, HostTensor, Shape } from '@haft/core';
 import { isFloat } from '@haft/core/internal';
 import fc from 'fast-check';
-import { test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import {
   expectClose,
   expectSameAsReference,
+  filled,
   forAll,
   NUMBERS,
   pick,
@@ -17,6 +18,7 @@ import {
   randomFrom,
   runOn,
   smallValues,
+  timeKernels,
 } from './harness.js';
 
 interface Axis {
@@ -121,6 +123,14 @@ test('depthwise convolutions match the reference', () => {
   });
 });
 
+test('depthwise convolutions of long rows match the reference, for each width and stride', () => {
+  const cases = fc.tuple(fc.constantFrom(6, 7, 15, 113, 250), fc.constantFrom(1, 3, 4, 5, 7), fc.constantFrom(1, 2));
+  forAll(cases, 40, ([width, taps, stride], random) => {
+    const axes = [square(3, 3, 1, 1)[0], square(width, taps, stride, taps >> 1)[0]];
+    checkConvolution(random, 'float32', { batch: 1, axes, groups: 21, inputs: 1, outputs: 1 }, 0);
+  });
+});
+
 const LARGE: Readonly<Record<string, Convolution>> = {
   'one channel': { batch: 24, axes: square(28, 3, 1, 1), groups: 1, inputs: 1, outputs: 32 },
   'a strided stem': { batch: 1, axes: square(70, 7, 2, 3), groups: 1, inputs: 3, outputs: 24 },
@@ -141,7 +151,16 @@ test.each(Object.entries(LARGE))('a large convolution with %s matches the refere
   for (const specials of [0, 0.0002]) checkConvolution(randomFrom(4), 'float32', convolution, specials);
 });
 
-// These reach oneDNN, and are too many for the reference device. The float64 kernel, checked above, stands in for it.
+// For cases that are too many for the reference device. The float64 kernel, checked above, stands in for it.
+function checkAgainstFloat64(params: ConvParams, values: readonly HostTensor[], absolute?: number): void {
+  const program = programOf(values, (p, ...narrow) => {
+    const wide = narrow.map((node) => p.cast(node, 'float64'));
+    return [...emitAllThree(p, params, narrow), ...emitAllThree(p, params, wide)];
+  });
+  const results = runOn(cpuDevice(), program, values);
+  for (let i = 0; i < 3; i++) expectClose(results[i], results[i + 3], { absolute });
+}
+
 test('float32 convolutions with large filters, or strides, match float64 ones', () => {
   const channels = fc.constantFrom(3, 20, 64, 176, 203);
   const cases = fc.record({
@@ -155,12 +174,96 @@ test('float32 convolutions with large filters, or strides, match float64 ones', 
     const [shapes, params] = describeConvolution(convolution);
     const specials = pick(random, [0, 0.0002]);
     const values = shapes.map((shape) => smallValues(random, 'float32', shape, specials));
-    const program = programOf(values, (p, ...narrow) => {
-      const wide = narrow.map((node) => p.cast(node, 'float64'));
-      return [...emitAllThree(p, params, narrow), ...emitAllThree(p, params, wide)];
+    checkAgainstFloat64(params, values);
+  });
+});
+
+test("Winograd's convolutions match float64 ones, for any padding and beside infinities", () => {
+  const [input, pad] = [fc.constantFrom(8, 9, 13), fc.constantFrom(0, 1, 1, 3)];
+  const side = fc.record({ input, before: pad, after: pad }).map((each) => ({ ...square(0, 3, 1, 0)[0], ...each }));
+  const channels = fc.constantFrom(24, 37, 64, 83);
+  const cases = fc.record({
+    batch: fc.constantFrom(4, 9),
+    axes: fc.tuple(side, side),
+    inputs: channels,
+    outputs: channels,
+  });
+  const deep = { batch: 1, axes: square(11, 3, 1, 1), inputs: 350, outputs: 270 };
+  const check = (convolution: Omit<Convolution, 'groups'>, random: Random, specials: number): void => {
+    const [shapes, params] = describeConvolution({ ...convolution, groups: 1 });
+    checkAgainstFloat64(
+      params,
+      shapes.map((shape) => smallValues(random, 'float32', shape, specials)),
+    );
+  };
+  forAll(cases, 25, (convolution, random) => check(convolution, random, pick(random, [0, 0, 0.0001])));
+  check(deep, randomFrom(1), 0);
+});
+
+// Sums of about 600 products of up to 1 reach about 30, where float32 steps by 2e-6.
+test("Winograd's convolution of real numbers is off by only a few roundings", () => {
+  const [shapes, params] = describeConvolution({
+    batch: 3,
+    axes: square(14, 3, 1, 1),
+    groups: 1,
+    inputs: 64,
+    outputs: 64,
+  });
+  const random = randomFrom(5);
+  checkAgainstFloat64(
+    params,
+    shapes.map((shape) => filled('float32', shape, () => 2 * random() - 1)),
+    3e-5,
+  );
+});
+
+describe('a border of zeros', () => {
+  const bordered = (p: ProgramBuilder, x: Node, axes: readonly Axis[]): Node => {
+    const shape = [
+      x.shape[0],
+      ...axes.map(({ input, before, after }) => before + input + after),
+      x.shape[x.shape.length - 1],
+    ];
+    return p.pad(x, p.scalar(0, 'float32'), shape, [0, ...axes.map(({ before }) => before), 0]);
+  };
+
+  test('is multiplied by a convolution, which an infinite weight shows', () => {
+    forAll(convolutions([1, 1, 3, 24]), 150, (convolution, random) => {
+      const [[image, filter, shape], params] = describeConvolution(convolution);
+      const specials = pick(random, [0, 0.02]);
+      const values = [image, filter].map((each) => smallValues(random, 'float32', each, specials));
+      const unpadded = { ...params, padBefore: params.padBefore.map(() => 0) };
+      expectSameAsReference(values, (p, x, w) =>
+        p.emit('conv', unpadded, [bordered(p, x, convolution.axes), w], { dtype: 'float32', shape }),
+      );
     });
-    const results = runOn(cpuDevice(), program, values);
-    for (let i = 0; i < 3; i++) expectClose(results[i], results[i + 3]);
+  });
+
+  test('takes part in a max pool', () => {
+    forAll(fc.tuple(spatialAxes, fc.boolean()), 150, ([dilated, isRectified], random) => {
+      const axes = dilated.map((each) => ({ ...each, dilation: 1 }));
+      const [image, shape] = imageShapes(2, axes, 3, 3);
+      const params = {
+        window: axes.map(({ taps }) => taps),
+        strides: axes.map(({ stride }) => stride),
+        padBefore: axes.map(() => 0),
+      };
+      expectSameAsReference([smallValues(random, 'float32', image, 0.05)], (p, x) =>
+        p.emit('maxPool', params, [bordered(p, isRectified ? p.max(x, 0) : x, axes)], { dtype: 'float32', shape }),
+      );
+    });
+  });
+
+  test('is not copied, before a convolution or between a ReLU and a max pool', () => {
+    const axes = square(8, 3, 1, 1);
+    const [shapes, params] = describeConvolution({ batch: 1, axes, groups: 1, inputs: 2, outputs: 2 });
+    const values = shapes.slice(0, 2).map((shape) => smallValues(randomFrom(1), 'float32', shape));
+    const program = programOf(values, (p, x, w) => {
+      const y = p.max(p.emit('conv', { ...params, padBefore: [0, 0] }, [bordered(p, x, axes), w], x), 0);
+      return p.emit('maxPool', { window: [3, 3], strides: [1, 1], padBefore: [0, 0] }, [bordered(p, y, axes)], x);
+    });
+    const kernels = timeKernels(() => runOn(cpuDevice(), program, values));
+    expect(kernels.map(({ kernel }) => kernel.split(' ')[0])).toEqual(['conv', 'maxPool']);
   });
 });
 

@@ -9,6 +9,7 @@ export { formatProgram } from './format.js';
 export * from './index.js';
 export { coalesce, denseLayout, isDense } from './layout.js';
 export { storageOf } from './nodes.js';
+export { type FoldedConvParams, foldPadding } from './passes/fold-padding.js';
 export { optimize } from './passes/optimize.js';
 export { recomputeCheapValues } from './passes/recompute.js';
 export { removeDead } from './passes/remove-dead.js';

@@ -29,4 +29,6 @@ export interface Program {
   readonly outputs: readonly Node[];
   /** Variable updates. Each input and each output is named at most once, and the two have one dtype and shape. */
   readonly donations: readonly Donation[];
+  /** Inputs that are likely to be the same buffers in many runs, so that a device may keep them in a form of its own. */
+  readonly weights?: readonly number[];
 }

@@ -145,6 +145,14 @@ describe('epilogues', () => {
     expect(plan.kernels.map(summary)).toEqual(['matmul + add max', '(exp)']);
   });
 
+  test('where two branches meet, each product keeps its own scale and bias', () => {
+    const plan = scheduled([[4, 4], [4, 4], [4]], (p, x, w, bias) => {
+      const branch = (weights: Node): Node => p.add(p.mul(p.matmul(x, weights), bias), bias);
+      return p.max(p.add(branch(w), branch(x)), 0);
+    });
+    expect(plan.kernels.map(summary)).toEqual(['matmul + mul add', 'matmul + mul add add max']);
+  });
+
   test('a convolution takes a bias and a residual', () => {
     const params = { strides: [1, 1], dilations: [1, 1], padBefore: [1, 1], groups: 1 };
     const plan = scheduled([[2, 3, 3, 2], [3, 3, 2, 2], [2]], (p, x, filter, bias) =>

@@ -131,6 +131,14 @@ int64_t AvailableMemory() {
   return std::max<int64_t>(available, 0);
 }
 
+int64_t SecondLevelCacheBytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) return std::clamp(reported, 256 * kKiB, 2 * kMiB);
+#endif
+  return 512 * kKiB;
+}
+
 void* Allocate(int64_t bytes) {
   if (bytes < kMappedBytes) return std::aligned_alloc(kAlignment, RoundUp(bytes, kAlignment));
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

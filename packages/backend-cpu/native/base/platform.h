@@ -16,6 +16,9 @@ int64_t MemoryLimit();
 // What could be taken now without the process being killed. Reads files, so it is for large requests.
 int64_t AvailableMemory();
 
+// Of one core, or a cautious guess.
+int64_t SecondLevelCacheBytes();
+
 // Returns memory aligned to a cache line, or null. `Free` takes the same size.
 void* Allocate(int64_t bytes);
 void Free(void* memory, int64_t bytes);

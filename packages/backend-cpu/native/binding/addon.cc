@@ -17,6 +17,7 @@
 #include "runtime/decode.h"
 #include "runtime/executable.h"
 #include "runtime/job.h"
+#include "runtime/kept_forms.h"
 #include "simd/target.h"
 
 namespace haft {
@@ -265,6 +266,7 @@ Napi::Value Memory(Environment& environment, const Napi::CallbackInfo& info) {
 Napi::Value Describe(Environment& /*environment*/, const Napi::CallbackInfo& info) {
   auto description = Napi::Object::New(info.Env());
   description.Set("threads", TeamSize());
+  description.Set("keptWeightBytes", static_cast<double>(KeptFormBytes()));
   description.Set("instructionSet", simd::TargetName());
   description.Set("oneDnnVersion", onednn::Version());
   description.Set("highwayVersion", simd::HighwayVersion());

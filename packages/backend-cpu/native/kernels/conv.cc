@@ -1,18 +1,18 @@
 // Convolution and its two transposes: the choice of a kernel, and the plain one that serves every dtype.
 
+#include "kernels/conv.h"
+
 #include "kernels/arithmetic.h"
 #include "kernels/families.h"
 #include "kernels/onednn.h"
-#include "kernels/patch_conv.h"
-#include "kernels/window.h"
-#include "runtime/compute_thread.h"
 #include "simd/windows.h"
 
 namespace haft {
 namespace {
 
 constexpr double kLeastOneDnnNanos = 50000;
-constexpr int64_t kMostPatchFilterSize = 256 * kKiB;
+// A smaller part of the filter for each tap and group is not worth a matrix product.
+constexpr int64_t kLeastTapSize = 16;
 
 // Calls `body(input, filter, output)` with the offsets of one input channel, its row of the filter, and the output
 // channels of its group, for each tap of each window.
@@ -60,11 +60,6 @@ void FilterGrad(const WindowGeometry& geometry, const WindowRun& run, void* dfil
   });
 }
 
-WindowResult ResultOf(Primitive primitive) {
-  if (primitive == Primitive::kConv) return WindowResult::kPerWindow;
-  return primitive == Primitive::kConvInputGrad ? WindowResult::kAddedToImage : WindowResult::kAddedToFilter;
-}
-
 std::unique_ptr<Kernel> MakePlainConv(const KernelSpec& spec, const WindowGeometry& geometry) {
   const auto function = VisitReal(spec.result.dtype, [&](auto tag) -> WindowFunction {
     using T = Signless<TypeOf<decltype(tag)>>;
@@ -75,36 +70,64 @@ std::unique_ptr<Kernel> MakePlainConv(const KernelSpec& spec, const WindowGeomet
   return ThenEpilogue(MakeWindowKernel(spec, geometry, ResultOf(spec.primitive), function, nanos_per_tap), spec);
 }
 
-// oneDNN pads channels to whole vectors, and costs too much to set up for a small problem. Without AVX-512 it is also
-// slower than patches, as long as the filter stays in cache and there are bands enough for every thread.
-bool SuitsOneDnn(Primitive primitive, const WindowGeometry& geometry) {
-  if (geometry.ConvNanos() < kLeastOneDnnNanos) return false;
-  if (!CanUsePatches(primitive, geometry)) return true;
-  if (geometry.GroupInputs() < 16 || geometry.GroupOutputs() < 16) return false;
-  const bool has_few_bands = geometry.batch * geometry.OutputPixels() < int64_t{64} * TeamSize();
-  return onednn::HasWideKernels() || geometry.FilterSize() > kMostPatchFilterSize || has_few_bands;
+// Whether each pixel is a window of its own, which makes the images rows of one matrix.
+bool IsPointwise(const WindowGeometry& geometry) {
+  return geometry.groups == 1 && std::all_of(geometry.axes.begin(), geometry.axes.end(), [](const WindowAxis& axis) {
+           return axis.taps == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
+         });
+}
+
+MatmulShape PointwiseShape(Primitive primitive, const WindowGeometry& geometry) {
+  const int64_t pixels = geometry.batch * geometry.OutputPixels();
+  const int64_t inputs = geometry.input_channels;
+  const int64_t outputs = geometry.output_channels;
+  if (primitive == Primitive::kConv) return {1, pixels, outputs, inputs, false, false};
+  if (primitive == Primitive::kConvInputGrad) return {1, pixels, inputs, outputs, false, true};
+  return {1, inputs, outputs, pixels, true, false};
+}
+
+std::unique_ptr<Kernel> MakeChannelwiseConv(const KernelSpec& spec, const WindowGeometry& geometry) {
+  const WindowFunction function = simd::FindChannelwiseWindow(spec.primitive);
+  const double nanos_per_tap = Nanos(geometry.groups, 4 * kNanosPerProduct);
+  auto exact = ThenEpilogue(MakeWindowKernel(spec, geometry, ResultOf(spec.primitive), function, nanos_per_tap), spec);
+  if (spec.primitive != Primitive::kConv || !CanUsePatches(spec.primitive, geometry)) return exact;
+  return MakeDepthwiseConv(spec, geometry, std::move(exact));
 }
 
 std::unique_ptr<Kernel> MakeFloatConv(const KernelSpec& spec, const WindowGeometry& geometry) {
-  if (geometry.groups > 1 && geometry.GroupInputs() == 1 && geometry.GroupOutputs() == 1) {
-    const WindowFunction depthwise = simd::FindChannelwiseWindow(spec.primitive);
-    const double nanos_per_tap = Nanos(geometry.groups, 4 * kNanosPerProduct);
-    return ThenEpilogue(MakeWindowKernel(spec, geometry, ResultOf(spec.primitive), depthwise, nanos_per_tap), spec);
-  }
-  if (SuitsOneDnn(spec.primitive, geometry)) {
+  if (IsPointwise(geometry)) return MakeFloatMatmul(spec, PointwiseShape(spec.primitive, geometry));
+  const int64_t tap_size = geometry.GroupInputs() * geometry.GroupOutputs();
+  if (geometry.groups > 1 && tap_size == 1) return MakeChannelwiseConv(spec, geometry);
+
+  const bool can_use_patches = CanUsePatches(spec.primitive, geometry);
+  if (!can_use_patches && geometry.ConvNanos() >= kLeastOneDnnNanos) {
     if (auto kernel = onednn::TryConv(spec, geometry)) return ThenEpilogue(std::move(kernel), spec);
   }
-  std::unique_ptr<Kernel> plain = MakePlainConv(spec, geometry);
-  if (!CanUsePatches(spec.primitive, geometry)) return plain;
-  return MakePatchConv(spec, geometry, std::move(plain));
+  auto exact = tap_size >= kLeastTapSize ? MakeTapConv(spec, geometry) : MakePlainConv(spec, geometry);
+  if (!can_use_patches) return exact;
+  const bool makes_filter = spec.primitive == Primitive::kConvFilterGrad;
+  auto direct = (makes_filter ? MakePatchFilterGrad : MakePatchConv)(spec, geometry, std::move(exact));
+  if (!SuitsWinograd(spec, geometry)) return direct;
+  return (makes_filter ? MakeWinogradFilterGrad : MakeWinogradConv)(spec, geometry, std::move(direct));
 }
 
 }  // namespace
 
-// The parameters are a list each of strides, dilations and padding, and then the number of groups.
+WindowGeometry ForwardGeometry(Primitive primitive, WindowGeometry geometry) {
+  if (primitive != Primitive::kConvInputGrad) return geometry;
+  std::swap(geometry.input_channels, geometry.output_channels);
+  for (WindowAxis& axis : geometry.axes) {
+    std::swap(axis.input, axis.output);
+    axis.pad = axis.Span() - 1 - axis.pad;
+  }
+  return geometry;
+}
+
+// The parameters are a list each of strides, dilations and padding, the number of groups, and whether the
+// padding is zeros.
 std::unique_ptr<Kernel> MakeConv(const KernelSpec& spec) {
   const size_t axes = spec.result.shape.size() == 5 ? 3 : 2;
-  RequireCounts(spec, 2, 3 * axes + 1);
+  RequireCounts(spec, 2, 3 * axes + 2);
   const bool is_input_grad = spec.primitive == Primitive::kConvInputGrad;
   const bool is_filter_grad = spec.primitive == Primitive::kConvFilterGrad;
   const Tensor& image = is_input_grad ? spec.result : spec.operands[0];
@@ -119,7 +142,8 @@ std::unique_ptr<Kernel> MakeConv(const KernelSpec& spec) {
   const Shape taps(filter.shape.begin(), filter.shape.end() - 2);
   WindowGeometry geometry = MakeGeometry(image.shape, output.shape, {taps, list(0), list(1), list(2)});
   if (spec.operands[0].count == 0 || spec.operands[1].count == 0) return ThenEpilogue(MakeZeros(spec.result), spec);
-  geometry.groups = spec.params.back();
+  geometry.groups = spec.params[3 * axes];
+  geometry.pads_with_zeros = spec.params.back() != 0;
   Require(geometry.groups > 0 && geometry.output_channels % geometry.groups == 0, "groups that divide the channels");
   Require(CheckedProduct(filter.shape[axes], geometry.groups) == geometry.input_channels &&
               filter.shape.back() == geometry.output_channels,

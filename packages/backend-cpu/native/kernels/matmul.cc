@@ -5,7 +5,7 @@
 #include "kernels/arithmetic.h"
 #include "kernels/families.h"
 #include "kernels/onednn.h"
-#include "simd/products.h"
+#include "simd/matrix_vector.h"
 
 namespace haft {
 namespace {
@@ -46,7 +46,7 @@ class MatrixVector : public Kernel {
         depth_(shape.k),
         has_dense_depth_(count_ == 1 || (shape.m == 1 ? shape.transpose_b : !shape.transpose_a)),
         block_(has_dense_depth_ ? 16 : 256),
-        products_(simd::FindProducts()) {
+        loops_(simd::FindMatrixVectorLoops()) {
     needs_.nanos = shape.NanosAt(3 * kNanosPerByte);
   }
 
@@ -68,9 +68,9 @@ class MatrixVector : public Kernel {
     const float* vector = frame.At<float>(vector_) + index * depth_;
     float* out = frame.At<float>(result_) + index * count_ + first;
     if (has_dense_depth_) {
-      products_.dot_rows(out, matrix + first * depth_, vector, count, depth_, depth_);
+      loops_.dot_rows(out, matrix + first * depth_, vector, count, depth_, depth_);
     } else {
-      products_.mix_rows(out, matrix + first, vector, count, depth_, count_);
+      loops_.mix_rows(out, matrix + first, vector, count, depth_, count_);
     }
   }
 
@@ -82,15 +82,21 @@ class MatrixVector : public Kernel {
   int64_t depth_;
   bool has_dense_depth_;
   int64_t block_;
-  simd::Products products_;
+  simd::MatrixVectorLoops loops_;
 };
 
-// oneDNN copies both operands into blocks, which pays when every element is then used many times.
-bool SuitsOneDnn(const MatmulShape& shape) {
-  return std::min({shape.m, shape.n, shape.k}) >= (onednn::HasWideKernels() ? 256 : 768);
+// oneDNN copies both operands into blocks on every run, which pays when each element is then used many times.
+bool SuitsOneDnn(const KernelSpec& spec, const MatmulShape& shape) {
+  return !spec.operands[1].weight && std::min({shape.m, shape.n, shape.k}) >= 768 && onednn::HasWideKernels();
 }
 
 }  // namespace
+
+std::unique_ptr<Kernel> MakeFloatMatmul(const KernelSpec& spec, const MatmulShape& shape) {
+  if (shape.m == 1 || shape.n == 1) return ThenEpilogue(std::make_unique<MatrixVector>(spec, shape), spec);
+  if (SuitsOneDnn(spec, shape)) return ThenEpilogue(onednn::MakeMatmul(spec, shape), spec);
+  return MakePanelMatmul(spec, shape);
+}
 
 std::unique_ptr<Kernel> MakeMatmul(const KernelSpec& spec) {
   RequireCounts(spec, 2, 2);
@@ -104,10 +110,7 @@ std::unique_ptr<Kernel> MakeMatmul(const KernelSpec& spec) {
   if (k == 0) return ThenEpilogue(MakeZeros(spec.result), spec);
 
   const MatmulShape shape{batch, m, n, k, transpose_a, transpose_b};
-  if (dtype != DType::kFloat32) return ThenEpilogue(MakePlainMatmul(spec, shape), spec);
-  if (m == 1 || n == 1) return ThenEpilogue(std::make_unique<MatrixVector>(spec, shape), spec);
-  if (SuitsOneDnn(shape)) return ThenEpilogue(onednn::MakeMatmul(spec, shape), spec);
-  return MakePanelMatmul(spec, shape);
+  return dtype == DType::kFloat32 ? MakeFloatMatmul(spec, shape) : ThenEpilogue(MakePlainMatmul(spec, shape), spec);
 }
 
 }  // namespace haft

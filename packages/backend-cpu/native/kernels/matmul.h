@@ -22,7 +22,8 @@ struct MatmulShape {
   double NanosAt(double nanos_per_product) const { return Nanos(batch * m * n, Nanos(k, nanos_per_product)); }
 };
 
-// On float32, with the spec's epilogue. It needs no set-up and runs on any thread, so it suits all but large matrices.
+// These include the spec's epilogue. The first chooses the best kernel, and takes the operands as `shape` says.
+std::unique_ptr<Kernel> MakeFloatMatmul(const KernelSpec& spec, const MatmulShape& shape);
 std::unique_ptr<Kernel> MakePanelMatmul(const KernelSpec& spec, const MatmulShape& shape);
 
 }  // namespace haft

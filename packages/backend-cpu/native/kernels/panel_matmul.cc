@@ -1,128 +1,184 @@
-// Float32 matrix products in blocks of rows. `b` is packed one panel at a time. `a` is read where it lies, unless it is
-// spread out in memory and many panels will read it.
+// Float32 matrix products, block by block. `b` is a weight that is kept packed, or else each block packs its own part.
+// `a` is read where it lies, unless it is transposed and many panels will read it.
 
 #include <cstring>
-#include <optional>
 
+#include "kernels/epilogue.h"
 #include "kernels/matmul.h"
-#include "kernels/region.h"
-#include "runtime/compute_thread.h"
-#include "simd/products.h"
+#include "kernels/packed_matrix.h"
+#include "kernels/tiling.h"
 
 namespace haft {
 namespace {
 
-// With a panel's depth, this many rows of `a` stay in the second-level cache.
-constexpr int64_t kBlockRows = 32 * simd::kTileRows;
-constexpr int64_t kBlocksPerThread = 2;
-constexpr int64_t kFloatBytes = sizeof(float);
+// With a block's depth, this many rows of `a` stay in the second-level cache.
+constexpr int64_t kCachedRows = 32 * simd::kTileRows;
+
+// Copies the columns of `from` in tiles, each with room for `packed_depth` rows.
+void Interleave(const simd::Panel from, float* packed, int64_t packed_depth) {
+  constexpr int64_t kTile = simd::kTileRows;
+  constexpr int64_t kTogether = 8;
+  for (int64_t first = 0; first < from.depth; first += kTogether) {
+    const int64_t depth = std::min(kTogether, from.depth - first);
+    for (int64_t column = 0; column < from.columns; column += kTile) {
+      const float* in = from.data + first * from.depth_stride + column;
+      float* out = packed + column * packed_depth + first * kTile;
+      for (int64_t k = 0; k < depth; k++, in += from.depth_stride, out += kTile) {
+        if (column % (2 * kTile) == 0) __builtin_prefetch(in + kTogether * from.depth_stride, 0, 2);
+        if (column + kTile <= from.columns) {
+          std::memcpy(out, in, kTile * kFloatBytes);
+        } else {
+          std::copy_n(in, from.columns - column, out);
+        }
+      }
+    }
+  }
+}
 
 class PanelMatmul : public Kernel {
  public:
   PanelMatmul(const KernelSpec& spec, const MatmulShape& shape)
       : shape_(shape),
         a_(spec.operands[0].slot),
-        b_(spec.operands[1].slot),
+        b_(spec.operands[1]),
         result_(spec.result.slot),
-        products_(simd::FindProducts()),
-        block_rows_(RoundUp(CeilDiv(shape.m, CeilDiv(shape.m, kBlockRows)), simd::kTileRows)),
-        block_depth_(CeilDiv(shape.k, CeilDiv(shape.k, simd::kPanelDepth))),
-        row_blocks_(CeilDiv(shape.m, block_rows_)) {
-    // Columns are split only when the rows alone would leave threads idle.
-    const int64_t splits = CeilDiv(kBlocksPerThread * TeamSize(), shape.batch * row_blocks_);
-    block_columns_ = RoundUp(CeilDiv(shape.n, splits), products_.panel_width);
-    column_blocks_ = CeilDiv(shape.n, block_columns_);
+        layout_(shape.k, shape.n),
+        packs_a_(shape.transpose_a && shape.m >= 64 && shape.n >= 64),
+        packs_b_(PacksB()),
+        kept_tiling_(TilingFor(false)),
+        tiling_(TilingFor(packs_b_)),
+        epilogue_(spec, shape.n) {
+    const int64_t most_rows = std::max(tiling_.MostRows(), kept_tiling_.MostRows());
+    ListOffsets(most_rows);
+    const int64_t a_size = packs_a_ ? RoundUp(most_rows, simd::kTileRows) * layout_.block_depth() : 0;
+    const int64_t b_size = RoundUp(tiling_.MostColumns(), layout_.products().lanes) * layout_.block_depth();
+    packed_a_start_ = packs_b_ ? b_size : 0;
+    needs_.scratch_bytes = (packed_a_start_ + a_size) * kFloatBytes;
     needs_.nanos = shape.NanosAt(kNanosPerProduct) + Nanos(shape.batch * shape.n * (shape.m + shape.k), 0.15);
-    const bool is_spread = shape.transpose_a ? shape.m >= 64 : shape.k >= 512;
-    packs_a_ = is_spread && block_columns_ >= (shape.transpose_a ? 64 : 256);
-    ListOffsets();
-    needs_.scratch_bytes = (PanelSize() + (packs_a_ ? block_rows_ * PackedRowStride() : 0)) * kFloatBytes;
-    if (spec.region) needs_.Accommodate(epilogue_.emplace(*spec.region).needs());
+    epilogue_.AddTo(needs_);
   }
 
   void Run(const Frame& frame) const override {
-    const int64_t blocks = shape_.batch * row_blocks_ * column_blocks_;
-    ParallelFor(frame, blocks, needs_.nanos, [&](int64_t begin, int64_t end, std::byte* scratch) {
-      for (int64_t block = begin; block < end; block++) RunBlock(frame, block, scratch);
+    const KeptForm kept = FindKeptB(frame);
+    const Tiling& tiling = kept.storage ? kept_tiling_ : tiling_;
+    const simd::Finish finish = epilogue_.FinishFor(frame);
+    ParallelFor(frame, tiling.count(), needs_.nanos, [&](int64_t begin, int64_t end, std::byte* scratch) {
+      for (int64_t index = begin; index < end; index++) {
+        const Tiling::Block block = tiling[index];
+        simd::PanelProduct product = ProductOf(frame, block, finish);
+        if (kept.storage) {
+          const Tiling::Block next = tiling[std::min(index + 1, tiling.count() - 1)];
+          layout_.Announce(product, FloatsOf(kept) + next.matrix * layout_.size(), 0, next.first_column, next.columns);
+          layout_.Multiply(product, FloatsOf(kept) + block.matrix * layout_.size(), block.first_column,
+                           [&](simd::PanelProduct& part, int64_t k) { AimAtA(part, k, scratch); });
+        } else {
+          MultiplyByPlainB(product, PlainB(frame, block.matrix, block.first_column, block.columns), scratch);
+        }
+        if (tiling.HasWholeRows())
+          epilogue_.RunRest(frame, block.matrix * shape_.m + block.first_row, block.rows, scratch);
+      }
     });
-    if (epilogue_ && column_blocks_ > 1) epilogue_->Run(frame);
+    if (!tiling.HasWholeRows()) epilogue_.RunRest(frame);
   }
 
  private:
-  int64_t PanelSize() const { return block_depth_ * products_.panel_width; }
-  // An odd number of cache lines, so that rows do not compete for the same sets of the cache.
-  int64_t PackedRowStride() const { return (CeilDiv(block_depth_, 16) | 1) * 16; }
+  // A matrix that is no wider than a panel is as good as packed.
+  bool PacksB() const {
+    const simd::Products& products = layout_.products();
+    return shape_.transpose_b || shape_.n % products.lanes != 0 || shape_.n > products.panel_width;
+  }
 
-  // Packed, a transposed `a` has each tile's rows interleaved, and any other has its rows closer together.
-  void ListOffsets() {
-    const bool is_interleaved = packs_a_ && shape_.transpose_a;
-    const int64_t row_stride = packs_a_ ? PackedRowStride() : shape_.ARowStride();
-    for (int64_t i = 0; i < block_rows_; i++) {
+  // Blocks that pack their own part of `b` are tall, so that little of it is packed twice, and wide, as the cache need
+  // not hold the next part too.
+  Tiling TilingFor(bool packs) const {
+    const int64_t most_rows = packs && !packs_a_ ? 6 * kCachedRows : kCachedRows;
+    const int64_t most_columns = layout_.MostColumns() * (packs ? 2 : 1);
+    const Tiling::Axis rows{shape_.m, simd::kTileRows, most_rows, packs ? 12 : 3};
+    const Tiling::Axis columns{shape_.n, layout_.products().panel_width, most_columns, packs_a_ ? 12 : 4};
+    return {shape_.batch, rows, columns, shape_.batch == 1 && shape_.n > shape_.m};
+  }
+
+  // Packed, a transposed `a` has each tile's rows interleaved.
+  void ListOffsets(int64_t rows) {
+    for (int64_t i = 0; i < rows; i++) {
       const int64_t in_tile = i % simd::kTileRows;
-      row_offsets_.push_back(is_interleaved ? (i - in_tile) * row_stride + in_tile : i * row_stride);
+      row_offsets_.push_back(packs_a_ ? (i - in_tile) * layout_.block_depth() + in_tile : i * shape_.ARowStride());
     }
-    const int64_t depth_stride = is_interleaved ? simd::kTileRows : shape_.ADepthStride();
-    for (int64_t k = 0; k < block_depth_; k++) depth_offsets_.push_back(k * depth_stride);
+    depth_offsets_ = Multiples(layout_.block_depth(), packs_a_ ? simd::kTileRows : shape_.ADepthStride());
   }
 
-  const float* PackRows(const float* a, int64_t rows, int64_t depth, float* packed) const {
-    const int64_t stride = PackedRowStride();
-    if (!shape_.transpose_a) {
-      for (int64_t i = 0; i < rows; i++) std::copy_n(a + i * shape_.k, depth, packed + i * stride);
-      return packed;
-    }
-    for (int64_t k = 0; k < depth; k++) {
-      const float* from = a + k * shape_.m;
-      float* to = packed + k * simd::kTileRows;
-      int64_t i = 0;
-      for (; i + simd::kTileRows <= rows; i += simd::kTileRows) {
-        std::memcpy(to + i * stride, from + i, simd::kTileRows * kFloatBytes);
-      }
-      if (i < rows) std::copy_n(from + i, rows - i, to + i * stride);
-    }
-    return packed;
+  simd::Panel PlainB(const Frame& frame, int64_t matrix, int64_t first_column, int64_t columns) const {
+    const float* b = frame.At<float>(b_.slot) + matrix * shape_.k * shape_.n + first_column * shape_.BColumnStride();
+    return {b, shape_.k, columns, shape_.BDepthStride(), shape_.BColumnStride()};
   }
 
-  void RunBlock(const Frame& frame, int64_t block, std::byte* scratch) const {
-    const int64_t matrix = block / column_blocks_ / row_blocks_;
-    const int64_t first_row = block / column_blocks_ % row_blocks_ * block_rows_;
-    const int64_t rows = std::min(block_rows_, shape_.m - first_row);
-    const int64_t first_column = block % column_blocks_ * block_columns_;
-    const int64_t end_column = std::min(shape_.n, first_column + block_columns_);
-    const int64_t first = (matrix * shape_.m + first_row) * shape_.n;
-    const float* a = frame.At<float>(a_) + matrix * shape_.m * shape_.k + first_row * shape_.ARowStride();
-    const float* b = frame.At<float>(b_) + matrix * shape_.k * shape_.n;
+  KeptForm FindKeptB(const Frame& frame) const {
+    if (!packs_b_) return {};
+    const FormKey key{kMatrixForm, shape_.batch, shape_.k, shape_.n, shape_.transpose_b ? 1 : 0};
+    return FindKeptForm(frame, b_, key, shape_.batch * layout_.size(), [&](KeptForm& form) {
+      const int64_t blocks = CeilDiv(shape_.k, layout_.block_depth());
+      const double nanos = Nanos(b_.count, 8 * kNanosPerByte);
+      ParallelFor(frame, shape_.batch * blocks, nanos, [&](int64_t begin, int64_t end, std::byte* /*scratch*/) {
+        for (int64_t index = begin; index < end; index++) {
+          const int64_t k = index % blocks * layout_.block_depth();
+          const simd::Panel rows = PlainB(frame, index / blocks, 0, shape_.n).Rows(k, layout_.DepthAt(k));
+          layout_.Pack(rows, k, 0, FloatsOf(form) + index / blocks * layout_.size());
+        }
+      });
+    });
+  }
+
+  // All but `b` and the depth.
+  simd::PanelProduct ProductOf(const Frame& frame, const Tiling::Block& block, const simd::Finish& finish) const {
+    simd::PanelProduct product{};
+    product.a = frame.At<float>(a_) + block.matrix * shape_.m * shape_.k + block.first_row * shape_.ARowStride();
+    product.row_offsets = row_offsets_.data();
+    product.depth_offsets = depth_offsets_.data();
+    product.has_dense_turns = !shape_.transpose_a;
+    product.c = frame.At<float>(result_) + (block.matrix * shape_.m + block.first_row) * shape_.n + block.first_column;
+    product.c_stride = shape_.n;
+    product.rows = block.rows;
+    product.columns = block.columns;
+    product.finish = &finish;
+    product.first_column = block.first_column;
+    return product;
+  }
+
+  void MultiplyByPlainB(const simd::PanelProduct& whole, const simd::Panel& b, std::byte* scratch) const {
     auto* packed = reinterpret_cast<float*>(scratch);
-
-    for (int64_t k = 0; k < shape_.k; k += block_depth_) {
-      const int64_t depth = std::min(block_depth_, shape_.k - k);
-      const float* left = a + k * shape_.ADepthStride();
-      if (packs_a_) left = PackRows(left, rows, depth, packed + PanelSize());
-      for (int64_t column = first_column; column < end_column; column += products_.panel_width) {
-        const int64_t columns = std::min(products_.panel_width, end_column - column);
-        const float* panel = b + k * shape_.BDepthStride() + column * shape_.BColumnStride();
-        products_.pack({panel, depth, columns, shape_.BDepthStride(), shape_.BColumnStride()}, packed);
-        products_.multiply({left, row_offsets_.data(), depth_offsets_.data(), packed, products_.panel_width,
-                            frame.At<float>(result_) + first + column, shape_.n, rows, columns, depth, k > 0});
-      }
+    for (int64_t k = 0; k < shape_.k; k += layout_.block_depth()) {
+      simd::PanelProduct product = layout_.PartOf(whole, k);
+      const simd::Panel rows = b.Rows(k, product.depth);
+      if (packs_b_) layout_.products().pack_block(rows, packed, 0, rows.depth);
+      product.b = packs_b_ ? packed : rows.data;
+      product.b_stride = packs_b_ ? simd::kPacked : rows.depth_stride;
+      AimAtA(product, k, scratch);
+      layout_.products().multiply(product);
     }
-    if (epilogue_ && column_blocks_ == 1) epilogue_->RunRange(frame, first, first + rows * shape_.n, scratch);
+  }
+
+  void AimAtA(simd::PanelProduct& product, int64_t first_k, std::byte* scratch) const {
+    product.a += first_k * shape_.ADepthStride();
+    if (!packs_a_) return;
+    float* packed = reinterpret_cast<float*>(scratch) + packed_a_start_;
+    Interleave({product.a, product.depth, product.rows, shape_.m, 1}, packed, layout_.block_depth());
+    product.a = packed;
   }
 
   MatmulShape shape_;
   Slot a_;
-  Slot b_;
+  Tensor b_;
   Slot result_;
-  simd::Products products_;
-  int64_t block_rows_;
-  int64_t block_depth_;
-  int64_t block_columns_ = 0;
-  int64_t row_blocks_;
-  int64_t column_blocks_ = 0;
-  bool packs_a_ = false;
+  PackedMatrix layout_;
+  bool packs_a_;
+  bool packs_b_;
+  Tiling kept_tiling_;
+  Tiling tiling_;
+  Epilogue epilogue_;
+  // In floats of scratch memory.
+  int64_t packed_a_start_ = 0;
   std::vector<int64_t> row_offsets_;
   std::vector<int64_t> depth_offsets_;
-  std::optional<Region> epilogue_;
 };
 
 }  // namespace

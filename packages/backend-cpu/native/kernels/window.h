@@ -20,6 +20,8 @@ struct WindowAxis {
 
   // The input positions that one window, or `outputs` of them in a row, reach across.
   int64_t Span(int64_t outputs = 1) const { return (outputs - 1) * stride + (taps - 1) * dilation + 1; }
+  int64_t InputAt(int64_t position, int64_t tap) const { return position * stride + tap * dilation - pad; }
+  bool Contains(int64_t position) const { return position >= 0 && position < input; }
   int64_t PadAfter() const { return Span(output) - pad - input; }
   bool IsPadded() const { return pad > 0 || PadAfter() > 0; }
 };
@@ -31,6 +33,9 @@ struct WindowGeometry {
   int64_t input_channels = 0;
   int64_t output_channels = 0;
   int64_t groups = 1;
+  // Whether padding is multiplied as zeros, where otherwise it takes no part. It matters only beside an infinity or
+  // NaN.
+  bool pads_with_zeros = false;
 
   int64_t InputPixels() const { return axes[0].input * axes[1].input * axes[2].input; }
   int64_t OutputPixels() const { return axes[0].output * axes[1].output * axes[2].output; }
@@ -38,6 +43,7 @@ struct WindowGeometry {
   int64_t GroupInputs() const { return input_channels / groups; }
   int64_t GroupOutputs() const { return output_channels / groups; }
   bool IsPadded() const { return axes[0].IsPadded() || axes[1].IsPadded() || axes[2].IsPadded(); }
+  bool SkipsPadding() const { return IsPadded() && !pads_with_zeros; }
   int64_t FilterSize() const { return Taps() * GroupInputs() * output_channels; }
   double ConvNanos() const { return Nanos(batch * OutputPixels(), Nanos(FilterSize(), kNanosPerProduct)); }
 };

@@ -17,6 +17,13 @@ class Decoder {
     memory_.input_bytes = ReadShape();
     memory_.outputs = ReadList([&] { return ReadOutput(); });
     memory_.results = ReadList([&] { return ReadResult(); });
+    is_weight_.resize(memory_.input_bytes.size());
+    for (const size_t input : ReadList([&] { return ReadIndex(is_weight_.size(), "weights that are inputs"); })) {
+      is_weight_[input] = true;
+    }
+    for (const MemoryPlan::Output& output : memory_.outputs) {
+      if (output.donor) is_weight_[*output.donor] = false;
+    }
     std::vector<KernelSpec> kernels = ReadList([&] { return ReadKernel(); });
     Require(next_ == end_, "nothing after the last kernel");
     return {std::move(memory_), std::move(kernels)};
@@ -120,7 +127,16 @@ class Decoder {
     Tensor tensor{ReadSlot(access), ReadDType(), ReadShape()};
     tensor.count = ElementCount(tensor.shape);
     Require(CheckedProduct(tensor.count, SizeOf(tensor.dtype)) <= tensor.slot.bytes, "values that fit their slots");
+    tensor.weight = WeightAt(tensor.slot);
     return tensor;
+  }
+
+  std::optional<Weight> WeightAt(const Slot& slot) const {
+    if (slot.offset != 0 || slot.base < MemoryPlan::kFirstInput) return std::nullopt;
+    if (slot.base >= memory_.first_constant()) return Weight{true, slot.base - memory_.first_constant()};
+    const size_t input = slot.base - MemoryPlan::kFirstInput;
+    if (input < is_weight_.size() && is_weight_[input]) return Weight{false, input};
+    return std::nullopt;
   }
 
   RegionSpec ReadRegion() {
@@ -188,6 +204,8 @@ class Decoder {
   MemoryPlan memory_;
   // The kernel whose stages are being read.
   const RowsSpec* rows_ = nullptr;
+  // By input.
+  std::vector<bool> is_weight_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/platform.h"
 #include "runtime/compute_thread.h"
+#include "runtime/kept_forms.h"
 #include "runtime/team.h"
 
 namespace haft {
@@ -135,7 +136,12 @@ void Executable::Compute(const Storage* const* inputs, const std::vector<Storage
   for (const Storage& constant : constants_) *base++ = constant.data();
 
   std::byte* workspace = arena.data() + memory_.arena_bytes;
-  RunKernels({bases.data(), workspace, workspace + workspace_bytes_, scratch_bytes_, threads}, oversight);
+  Frame frame{bases.data(), workspace, workspace + workspace_bytes_, scratch_bytes_, threads};
+  frame.inputs = inputs;
+  frame.constants = constants_.data();
+  // An output may be a donated input, whose bytes are about to change.
+  for (const Storage& output : outputs) DropKeptForms(output.block());
+  RunKernels(frame, oversight);
 }
 
 void Executable::TakeResults(const Storage* const* inputs, std::vector<Storage>& outputs, Storage* results) const {

@@ -24,6 +24,7 @@ inline bool MayOverlap(const Slot& a, const Slot& b) {
   return a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
 }
 
+class Storage;
 class Team;
 
 struct Frame {
@@ -37,6 +38,8 @@ struct Frame {
   int threads;
   // Set while those threads stand by. Otherwise a parallel loop has to call them together first.
   Team* team = nullptr;
+  const Storage* const* inputs = nullptr;
+  const Storage* constants = nullptr;
 
   template <class T = std::byte>
   T* At(const Slot& slot) const {

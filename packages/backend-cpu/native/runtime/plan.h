@@ -12,12 +12,20 @@
 
 namespace haft {
 
+// Bytes that are expected to stay the same over many runs: a constant, or an input that the caller says so of.
+struct Weight {
+  bool is_constant;
+  size_t index;
+};
+
 // A dense value that fits in its slot.
 struct Tensor {
   Slot slot;
   DType dtype = DType::kBool;
   Shape shape;
   int64_t count = 0;
+  // Set if the value starts at the first byte of a weight.
+  std::optional<Weight> weight{};
 };
 
 // Maps an index to the element `offset + Σ index[axis] * strides[axis]`.

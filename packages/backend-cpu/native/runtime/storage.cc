@@ -10,6 +10,7 @@
 
 #include "base/platform.h"
 #include "base/sizes.h"
+#include "runtime/kept_forms.h"
 
 namespace haft {
 namespace {
@@ -140,7 +141,9 @@ Storage Storage::Allocate(int64_t bytes) {
 void Storage::Release(Block* block) {
   // Nobody can race with the holder of the only reference, which spares most releases an atomic write.
   const bool is_sole = block->references.load(std::memory_order_acquire) == 1;
-  if (is_sole || block->references.fetch_sub(1, std::memory_order_acq_rel) == 1) Pool::Instance().Give(block);
+  if (!is_sole && block->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  DropKeptForms(*block);
+  Pool::Instance().Give(block);
 }
 
 }  // namespace haft

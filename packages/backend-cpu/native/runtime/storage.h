@@ -9,6 +9,8 @@
 
 namespace haft {
 
+class KeptForms;
+
 class Storage {
  public:
   // The pool's record of one allocation.
@@ -18,6 +20,7 @@ class Storage {
     int64_t bytes = 0;
     int size_class = 0;
     Block* next_idle = nullptr;
+    std::atomic<KeptForms*> forms{nullptr};
   };
 
   // Uninitialised and aligned to a cache line. Throws OutOfMemory rather than take more than the machine can give.
@@ -39,6 +42,7 @@ class Storage {
   explicit operator bool() const { return block_ != nullptr; }
   std::byte* data() const { return block_->data; }
   int64_t bytes() const { return block_->bytes; }
+  Block& block() const { return *block_; }
   bool IsSoleReference() const { return block_->references.load(std::memory_order_acquire) == 1; }
 
  private:

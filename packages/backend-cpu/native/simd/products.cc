@@ -3,101 +3,217 @@
 #include "simd/products.h"
 
 #include <algorithm>
+#include <array>
+
+#include "base/sizes.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/products.cc"
 #include <hwy/foreach_target.h>  // Recompiles this file per instruction set; must precede highway.h.
 #include <hwy/highway.h>
 
-#include "simd/vector-inl.h"
+#include "simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace haft::simd::HWY_NAMESPACE {
 
 namespace {
 
-// A tile takes three quarters of the vector registers: AVX-512 and NEON have 32, the others 16.
-constexpr int kPanelVectors = kLanes >= 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
+// A tile takes three quarters of the vector registers: AVX2 has 16, and AVX-512 and NEON have 32. The portable code
+// has the wide tile too, so that its logic can be tested on any machine.
+constexpr int kPanelVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
-// From this depth on, a tile takes long enough to fetch its part of the result meanwhile.
-constexpr int64_t kPrefetchDepth = 32;
+constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+// Each turn prefetches as much as one row of a panel holds.
+constexpr int64_t kPrefetchesPerTurn = CeilDiv(kPanelWidth, kLineFloats);
+// So many rows of `a` stay in cache while all panels pass by.
+constexpr int64_t kGroupRows = 8 * kTileRows;
 
-HWY_NOINLINE void StorePartialTile(const PanelProduct& product, const float* tile, float* c, int64_t rows) {
-  for (int64_t i = 0; i < rows; i++) {
-    const float* sums = tile + i * kPanelWidth;
-    float* out = c + i * product.c_stride;
-    ForEachVector(product.columns, [&](auto d, int64_t j) HWY_ATTR {
-      const auto sum = hn::LoadU(d, sums + j);
-      hn::StoreU(product.adds_to_c ? hn::Add(sum, hn::LoadU(d, out + j)) : sum, d, out + j);
-    });
+// Walks through memory that will be needed next, slowly enough to arrive at its end together with the product.
+struct Lookahead {
+  const char* next;
+  int64_t step;
+};
+
+// One panel of a product.
+struct Columns {
+  const float* b;
+  int64_t b_stride;
+  int64_t first;
+  int64_t count;
+};
+
+HWY_NOINLINE void StoreIncompleteTile(const PanelProduct& product, const float* sums, int64_t first_row, int64_t rows,
+                                      const Columns& columns) {
+  float* starts[kTileRows];
+  for (int64_t i = 0; i < kTileRows; i++) {
+    starts[i] = product.c + (first_row + std::min(i, rows - 1)) * product.c_stride + columns.first;
   }
+  ForEachChannelVector(columns.count, [&](auto d, int64_t column) HAFT_IN_PLACE {
+    using V = hn::Vec<decltype(d)>;
+    const auto out = [&](int i) HAFT_IN_PLACE { return starts[i] + column; };
+    Tile<decltype(d), kTileRows, 1> tile;
+    tile.Clear();
+    tile.Update([&](V, int i, int64_t) HAFT_IN_PLACE {
+      const V sum = hn::LoadU(d, sums + std::min<int64_t>(i, rows - 1) * kPanelWidth + column);
+      return product.adds_to_c ? hn::Add(sum, hn::LoadU(d, out(i))) : sum;
+    });
+    if (product.finish != nullptr) tile.Apply(*product.finish, out, product.first_column + columns.first + column);
+    tile.Store(out);
+  });
 }
 
-// Every loop over the tile is unrolled, or its sums would live in memory.
 template <int kRows, int kVectors>
-HWY_INLINE void MultiplyTile(const PanelProduct& product, int64_t first_row, int64_t rows) {
+HWY_INLINE void AddOuterProduct(Tile<Floats, kRows, kVectors>& tile, const float* const (&a)[kRows], int64_t offset,
+                                const float* b) {
   const Floats d;
-  const float* a[kRows];
-  FloatVector sums[kRows][kVectors];
+  FloatVector row[kVectors];
+#pragma GCC unroll 4
+  for (int j = 0; j < kVectors; j++) {
+    row[j] = hn::LoadU(d, b + j * kLanes);
+    // A panel of such vectors is too large for the first-level cache.
+    if constexpr (kLanes >= kLineFloats) __builtin_prefetch(b + (8 * kVectors + j) * kLanes);
+  }
 #pragma GCC unroll 8
   for (int i = 0; i < kRows; i++) {
-    a[i] = product.a + product.row_offsets[first_row + std::min<int64_t>(i, rows - 1)];
+    const FloatVector scale = hn::Set(d, a[i][offset]);
 #pragma GCC unroll 4
-    for (int j = 0; j < kVectors; j++) sums[i][j] = hn::Zero(d);
+    for (int j = 0; j < kVectors; j++) AddProductTo(tile.sums[i][j], scale, row[j]);
   }
-
-  float* c = product.c + first_row * product.c_stride;
-  if (product.depth >= kPrefetchDepth) {
-    for (int64_t i = 0; i < rows; i++) __builtin_prefetch(c + i * product.c_stride, 1);
-  }
-
-  const float* b = product.b;
-  const int64_t b_stride = product.b_stride;
-  const int64_t* end = product.depth_offsets + product.depth;
-#pragma GCC unroll 2
-  for (const int64_t* offset = product.depth_offsets; offset != end; offset++, b += b_stride) {
-    FloatVector row[kVectors];
-#pragma GCC unroll 4
-    for (int j = 0; j < kVectors; j++) row[j] = hn::LoadU(d, b + j * kLanes);
-#pragma GCC unroll 8
-    for (int i = 0; i < kRows; i++) {
-      const FloatVector scale = hn::Set(d, a[i][*offset]);
-#pragma GCC unroll 4
-      for (int j = 0; j < kVectors; j++) sums[i][j] = hn::MulAdd(scale, row[j], sums[i][j]);
-    }
-  }
-
-  HWY_ALIGN float partial[kRows * kPanelWidth];
-  const bool is_whole = rows == kRows && product.columns == kVectors * kLanes;
-  const bool adds = is_whole && product.adds_to_c;
-  float* out = is_whole ? c : partial;
-  const int64_t out_stride = is_whole ? product.c_stride : kPanelWidth;
-#pragma GCC unroll 8
-  for (int i = 0; i < kRows; i++, out += out_stride) {
-#pragma GCC unroll 4
-    for (int j = 0; j < kVectors; j++) {
-      hn::StoreU(adds ? hn::Add(sums[i][j], hn::LoadU(d, out + j * kLanes)) : sums[i][j], d, out + j * kLanes);
-    }
-  }
-  if (!is_whole) StorePartialTile(product, partial, c, rows);
 }
 
+// `offset_of(offsets, k)` gives `offsets[k]` within a turn.
+template <int kRows, int kVectors, class OffsetOf>
+HWY_INLINE void AddTurns(Tile<Floats, kRows, kVectors>& tile, const float* const (&a)[kRows],
+                         const PanelProduct& product, const Columns& columns, Lookahead& lookahead,
+                         const OffsetOf& offset_of) {
+  const float* b = columns.b;
+  const int64_t b_stride = columns.b_stride;
+  const int64_t* offsets = product.depth_offsets;
+  auto [ahead, step] = lookahead;
+  for (const int64_t* end = offsets + (product.depth & -kTurnDepth); offsets != end; offsets += kTurnDepth) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < kTurnDepth; k++, b += b_stride) {
+      AddOuterProduct(tile, a, offset_of(offsets, k), b);
+      if (k >= kPrefetchesPerTurn) continue;
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += step;
+    }
+  }
+  lookahead.next = ahead;
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void AddOuterProducts(Tile<Floats, kRows, kVectors>& tile, const float* const (&a)[kRows],
+                                 const PanelProduct& product, const Columns& columns, Lookahead& lookahead) {
+  // Loads are what a core runs short of, most of all when it has a second thread.
+  if (product.has_dense_turns) {
+    AddTurns(tile, a, product, columns, lookahead, [](const int64_t* offsets, int64_t k) { return *offsets + k; });
+  } else {
+    AddTurns(tile, a, product, columns, lookahead, [](const int64_t* offsets, int64_t k) { return offsets[k]; });
+  }
+#pragma GCC unroll 1
+  for (int64_t k = product.depth & -kTurnDepth; k < product.depth; k++) {
+    AddOuterProduct(tile, a, product.depth_offsets[k], columns.b + k * columns.b_stride);
+  }
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void PrefetchTile(const float* tile, int64_t stride) {
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; i++) {
+    for (int64_t j = 0; j < kVectors * kLanes; j += kLineFloats) __builtin_prefetch(tile + i * stride + j);
+  }
+}
+
+// Takes the rows from `begin` up to `end`. Only tiles of four rows may be left incomplete.
+template <int kRows, int kVectors>
+HWY_NOINLINE void MultiplyTiles(const PanelProduct& product, const Columns& columns, int64_t begin, int64_t end,
+                                Lookahead& lookahead) {
+  const Floats d;
+  const Finish* finish = product.finish;
+  for (int64_t first = begin; first < end; first += kRows) {
+    const int64_t rows = kRows > 4 ? kRows : std::min<int64_t>(kRows, end - first);
+    float* const c = product.c + first * product.c_stride + columns.first;
+    const auto out = [c, &product](int i) HAFT_IN_PLACE { return c + i * product.c_stride; };
+    PrefetchTile<kRows, kVectors>(c, product.c_stride);
+    if (finish != nullptr && finish->elements != nullptr) {
+      PrefetchTile<kRows, kVectors>(finish->elements + (c - finish->result), product.c_stride);
+    }
+    const float* a[kRows];
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; i++) a[i] = product.a + product.row_offsets[first + std::min<int64_t>(i, rows - 1)];
+
+    Tile<Floats, kRows, kVectors> tile;
+    tile.Clear();
+    AddOuterProducts(tile, a, product, columns, lookahead);
+
+    if (rows < kRows || columns.count < kVectors * kLanes) {
+      HWY_ALIGN float sums[kRows * kPanelWidth];
+      tile.Store([&](int i) HAFT_IN_PLACE { return sums + i * kPanelWidth; });
+      StoreIncompleteTile(product, sums, first, rows, columns);
+      continue;
+    }
+    if (product.adds_to_c) {
+      tile.Update([&](FloatVector x, int i, int64_t j) HAFT_IN_PLACE { return hn::Add(x, hn::LoadU(d, out(i) + j)); });
+    }
+    if (finish != nullptr) tile.Apply(*finish, out, product.first_column + columns.first);
+    tile.Store(out);
+  }
+}
+
+// A tile of fewer than four rows has too few sums to keep the processor busy, so the last ones are evened out. By the
+// remainder of the rows, this many go in a tile of five, and this many in tiles of four.
+constexpr std::array<int64_t, kTileRows> kRowsInFives = {0, 5, 0, 5, 0, 5};
+constexpr std::array<int64_t, kTileRows> kRowsInFours = {0, 8, 8, 4, 4, 0};
+
 template <int kVectors>
-void Multiply(const PanelProduct& product) {
+HWY_INLINE void MultiplyPanel(const PanelProduct& product, const Columns& columns, int64_t begin, int64_t end,
+                              Lookahead& lookahead) {
   if constexpr (kVectors > 1) {
-    if (product.columns <= (kVectors - 1) * kLanes) return Multiply<kVectors - 1>(product);
+    if (columns.count <= (kVectors - 1) * kLanes) {
+      return MultiplyPanel<kVectors - 1>(product, columns, begin, end, lookahead);
+    }
   }
-  int64_t row = 0;
-  // Eight rows left go as two tiles of four, because a tile of two has too few sums to keep the processor busy.
-  for (; product.rows - row > 4 && product.rows - row != 8; row += kTileRows) {
-    MultiplyTile<kTileRows, kVectors>(product, row, std::min(kTileRows, product.rows - row));
+  const int64_t remainder = (end - begin) % kTileRows;
+  int64_t fours = end - kRowsInFours[remainder];
+  int64_t fives = fours - kRowsInFives[remainder];
+  if (fives < begin) fives = fours = begin;
+  if (begin < fives) MultiplyTiles<6, kVectors>(product, columns, begin, fives, lookahead);
+  if (fives < fours) MultiplyTiles<5, kVectors>(product, columns, fives, fours, lookahead);
+  if (fours < end) MultiplyTiles<4, kVectors>(product, columns, fours, end, lookahead);
+}
+
+constexpr int64_t PackedWidth(int64_t columns) {
+  return std::min(kPanelWidth, RoundUp(columns, kLanes));
+}
+
+Lookahead LookaheadOf(const PanelProduct& product) {
+  if (product.upcoming_size == 0 || product.depth < kTurnDepth) return {reinterpret_cast<const char*>(product.b), 0};
+  const int64_t tiles = CeilDiv(product.rows, kTileRows) * CeilDiv(product.columns, kPanelWidth);
+  const int64_t prefetches = tiles * (product.depth / kTurnDepth) * kPrefetchesPerTurn;
+  const int64_t step = std::min(kAlignment, CeilDiv(product.upcoming_size * int64_t{sizeof(float)}, prefetches));
+  return {reinterpret_cast<const char*>(product.upcoming), step};
+}
+
+void Multiply(const PanelProduct& product) {
+  Lookahead lookahead = LookaheadOf(product);
+  for (int64_t row = 0; row < product.rows;) {
+    const int64_t end = product.rows - row < kGroupRows + 2 * kTileRows ? product.rows : row + kGroupRows;
+    for (int64_t first = 0; first < product.columns; first += kPanelWidth) {
+      const int64_t count = std::min(kPanelWidth, product.columns - first);
+      const Columns columns = product.b_stride == kPacked
+                                  ? Columns{product.b + first * product.depth, PackedWidth(count), first, count}
+                                  : Columns{product.b + first, product.b_stride, first, count};
+      MultiplyPanel<kPanelVectors>(product, columns, row, end, lookahead);
+    }
+    row = end;
   }
-  for (; row < product.rows; row += 4)
-    MultiplyTile<4, kVectors>(product, row, std::min<int64_t>(4, product.rows - row));
 }
 
 // Packs the largest block of whole 4 × 4 squares of a panel whose columns are dense. Returns its depth.
-int64_t PackSquares([[maybe_unused]] const Panel& panel, [[maybe_unused]] float* packed) {
+int64_t PackSquares([[maybe_unused]] const Panel& panel, [[maybe_unused]] float* packed,
+                    [[maybe_unused]] int64_t width) {
 #if HWY_TARGET == HWY_SCALAR
   return 0;
 #else
@@ -107,7 +223,7 @@ int64_t PackSquares([[maybe_unused]] const Panel& panel, [[maybe_unused]] float*
   for (int64_t j = 0; j + 4 <= panel.columns; j += 4) {
     const float* in = panel.data + j * stride;
     float* out = packed + j;
-    for (int64_t k = 0; k < depth; k += 4, in += 4, out += 4 * kPanelWidth) {
+    for (int64_t k = 0; k < depth; k += 4, in += 4, out += 4 * width) {
       const auto first = hn::LoadU(d, in);
       const auto second = hn::LoadU(d, in + stride);
       const auto third = hn::LoadU(d, in + 2 * stride);
@@ -117,100 +233,79 @@ int64_t PackSquares([[maybe_unused]] const Panel& panel, [[maybe_unused]] float*
       const auto high_even = hn::InterleaveUpper(d, first, third);
       const auto high_odd = hn::InterleaveUpper(d, second, fourth);
       hn::StoreU(hn::InterleaveLower(d, low_even, low_odd), d, out);
-      hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, out + kPanelWidth);
-      hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, out + 2 * kPanelWidth);
-      hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, out + 3 * kPanelWidth);
+      hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, out + width);
+      hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, out + 2 * width);
+      hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, out + 3 * width);
     }
   }
   return depth;
 #endif
 }
 
-void Pack(const Panel& shared, float* packed) {
-  const Panel panel = shared;
+void PackPanel(const Panel panel, float* packed, int64_t width) {
   const Floats d;
   if (panel.columns % kLanes != 0) {
     const int64_t last_vector = panel.columns / kLanes * kLanes;
-    for (int64_t k = 0; k < panel.depth; k++) hn::StoreU(hn::Zero(d), d, packed + k * kPanelWidth + last_vector);
+    for (int64_t k = 0; k < panel.depth; k++) hn::StoreU(hn::Zero(d), d, packed + k * width + last_vector);
   }
   if (panel.column_stride == 1) {
     for (int64_t k = 0; k < panel.depth; k++) {
       const float* in = panel.data + k * panel.depth_stride;
-      float* out = packed + k * kPanelWidth;
-      if (panel.columns == kPanelWidth) {
-        for (int64_t j = 0; j < kPanelWidth; j += kLanes) hn::StoreU(hn::LoadU(d, in + j), d, out + j);
-      } else {
-        std::copy_n(in, panel.columns, out);
-      }
+      float* out = packed + k * width;
+      ForEachChannelVector(panel.columns, [=](auto part, int64_t j)
+                                              HAFT_IN_PLACE { hn::StoreU(hn::LoadU(part, in + j), part, out + j); });
     }
     return;
   }
-  const int64_t squared_depth = PackSquares(panel, packed);
+  const int64_t squared_depth = PackSquares(panel, packed, width);
   for (int64_t j = 0; j < panel.columns; j++) {
     for (int64_t k = j < panel.columns / 4 * 4 ? squared_depth : 0; k < panel.depth; k++) {
-      packed[k * kPanelWidth + j] = panel.data[j * panel.column_stride + k];
+      packed[k * width + j] = panel.data[j * panel.column_stride + k];
     }
   }
 }
 
-// Long sums go in blocks, which keeps their rounding error small.
-float Dot(const float* x, const float* y, int64_t depth) {
-  constexpr int64_t kStep = 4 * kLanes;
+void Pack(const Panel& panel, float* packed) {
+  PackPanel(panel, packed, kPanelWidth);
+}
+
+// Reads dense rows across all whole panels, a few at a time, since memory is much faster when read in order.
+void PackWholePanels(const Panel block, float* packed, int64_t packed_depth) {
+  constexpr int64_t kTogether = 8;
   const Floats d;
-  const int64_t whole = depth / kStep * kStep;
-  double total = 0;
-  for (int64_t k = 0; k < whole;) {
-    FloatVector sums[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-    for (const int64_t end = std::min(whole, k + 64 * kStep); k < end; k += kStep) {
-      for (int64_t j = 0; j < 4; j++) {
-        sums[j] = hn::MulAdd(hn::LoadU(d, x + k + j * kLanes), hn::LoadU(d, y + k + j * kLanes), sums[j]);
+  for (int64_t first = 0; first < block.depth; first += kTogether) {
+    const int64_t end = std::min(block.depth, first + kTogether);
+    for (int64_t column = 0; column + kPanelWidth <= block.columns; column += kPanelWidth) {
+      for (int64_t k = first; k < end; k++) {
+        const float* in = block.data + k * block.depth_stride + column;
+        float* out = packed + column * packed_depth + k * kPanelWidth;
+        for (int64_t j = 0; j < kPanelWidth; j += kLineFloats)
+          __builtin_prefetch(in + kTogether * block.depth_stride + j);
+        for (int64_t j = 0; j < kPanelWidth; j += kLanes) hn::StoreU(hn::LoadU(d, in + j), d, out + j);
       }
     }
-    total += hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
   }
-  float rest = 0;
-  for (int64_t k = whole; k < depth; k++) rest += x[k] * y[k];
-  return static_cast<float>(total + rest);
 }
 
-void DotRows(float* out, const float* matrix, const float* vector, int64_t count, int64_t depth, int64_t stride) {
-  for (int64_t i = 0; i < count; i++) out[i] = Dot(matrix + i * stride, vector, depth);
-}
-
-template <int kRows>
-HWY_INLINE void AddScaledRows(float* sums, const float* rows, const float* scales, int64_t count, int64_t stride) {
-  float scale[kRows];
-  std::copy_n(scales, kRows, scale);
-  ForEachVector(count, [&](auto d, int64_t i) HWY_ATTR {
-    auto sum = hn::Mul(hn::Set(d, scale[0]), hn::LoadU(d, rows + i));
-    for (int k = 1; k < kRows; k++) sum = hn::MulAdd(hn::Set(d, scale[k]), hn::LoadU(d, rows + k * stride + i), sum);
-    hn::StoreU(hn::Add(sum, hn::LoadU(d, sums + i)), d, sums + i);
-  });
-}
-
-void MixRows(float* out, const float* matrix, const float* vector, int64_t count, int64_t depth, int64_t stride) {
-  constexpr int64_t kBlock = 1024;
-  constexpr int kTogether = 8;
-  HWY_ALIGN float sums[kBlock];
-  std::fill_n(out, count, 0.0F);
-  for (int64_t first = 0; first < count; first += kBlock) {
-    const int64_t width = std::min(kBlock, count - first);
-    for (int64_t k = 0; k < depth;) {
-      const int64_t end = std::min(depth, k + kBlock);
-      std::fill_n(sums, width, 0.0F);
-      for (; k + kTogether <= end; k += kTogether) {
-        AddScaledRows<kTogether>(sums, matrix + k * stride + first, vector + k, width, stride);
-      }
-      for (; k < end; k++) AddScaledRows<1>(sums, matrix + k * stride + first, vector + k, width, stride);
-      for (int64_t i = 0; i < width; i++) out[first + i] += sums[i];
-    }
+void PackBlock(const Panel& block, float* packed, int64_t first_row, int64_t packed_depth) {
+  int64_t column = 0;
+  if (block.column_stride == 1) {
+    PackWholePanels(block, packed + first_row * kPanelWidth, packed_depth);
+    column = block.columns / kPanelWidth * kPanelWidth;
+  }
+  for (; column < block.columns; column += kPanelWidth) {
+    Panel panel = block;
+    panel.data += column * block.column_stride;
+    panel.columns = std::min(kPanelWidth, block.columns - column);
+    const int64_t width = PackedWidth(panel.columns);
+    PackPanel(panel, packed + column * packed_depth + first_row * width, width);
   }
 }
 
 }  // namespace
 
 Products ProductsOf() {
-  return {kLanes, kPanelWidth, Multiply<kPanelVectors>, Pack, DotRows, MixRows};
+  return {kLanes, kPanelWidth, Multiply, Pack, PackBlock};
 }
 
 }  // namespace haft::simd::HWY_NAMESPACE

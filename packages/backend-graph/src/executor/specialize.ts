@@ -148,12 +148,15 @@ class SegmentLowering extends Lowering {
         ? [{ input: initial.params.index, output: computed.length + index }]
         : [],
     );
+    const weights = [...this.#variables.values()].flatMap(({ initial, current }) =>
+      initial?.primitive === 'input' && current === initial ? [initial.params.index] : [],
+    );
     const values = written.map((state) => state.current as Node);
     const typeOf = ({ dtype, shape }: Node): KeyedType => new KeyedType(dtype, shape);
     const describe = (node: Node): Specialized['outputs'][number] =>
       this.#objects.get(node) ?? { type: typeOf(node), value: isTrackable(node) ? this.#foldedValue(node) : undefined };
     return {
-      program: this.finish([...computed, ...values], donations),
+      program: { ...this.finish([...computed, ...values], donations), weights },
       sources: this.sources,
       measured: this.#measured,
       outputs: results.map(describe),

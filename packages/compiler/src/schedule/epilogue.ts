@@ -9,8 +9,14 @@ function takesEpilogue({ primitive }: Node): boolean {
   return primitive === 'matmul' || primitive === 'conv' || primitive === 'convInputGrad';
 }
 
-/** The elementwise nodes that follow from a product by an unbranched chain, as a bias and then an activation do. */
-export function epilogueChains(program: Program): Set<Node> {
+export interface EpilogueChains {
+  /** The elementwise nodes that follow from a product by an unbranched chain, as a bias and then an activation do. */
+  readonly members: ReadonlySet<Node>;
+  /** Those whose user goes to the chain of a later product, as where a residual branch meets its shortcut. */
+  readonly tributaries: ReadonlySet<Node>;
+}
+
+export function epilogueChains(program: Program): EpilogueChains {
   const soleUser = new Map<Node, Node | undefined>();
   for (const output of program.outputs) soleUser.set(storageOf(output), undefined);
   for (const node of program.nodes) {
@@ -18,12 +24,20 @@ export function epilogueChains(program: Program): Set<Node> {
     for (const value of new Set(node.operands.map(storageOf)))
       soleUser.set(value, soleUser.has(value) ? undefined : node);
   }
-  const chained = new Set<Node>();
-  for (const node of program.nodes) {
-    const user = takesEpilogue(node) || chained.has(node) ? soleUser.get(node) : undefined;
-    if (user !== undefined && isElementwise(user.primitive) && user.dtype === node.dtype) chained.add(user);
+  // The position of the latest product that each member follows from.
+  const origins = new Map<Node, number>();
+  for (const [position, node] of program.nodes.entries()) {
+    const origin = takesEpilogue(node) ? position : origins.get(node);
+    const user = origin === undefined ? undefined : soleUser.get(node);
+    if (origin === undefined || user === undefined || !isElementwise(user.primitive)) continue;
+    if (user.dtype === node.dtype) origins.set(user, Math.max(origin, origins.get(user) ?? 0));
   }
-  return chained;
+  const members = [...origins.keys()];
+  const isTributary = (node: Node): boolean => {
+    const user = soleUser.get(node);
+    return user !== undefined && origins.has(user) && origins.get(user) !== origins.get(node);
+  };
+  return { members: new Set(members), tributaries: new Set(members.filter(isTributary)) };
 }
 
 /** Whether a task's group can work in place on `product`, which nothing else reads. */

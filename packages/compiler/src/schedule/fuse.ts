@@ -10,7 +10,7 @@ import { isElementwise } from '../primitives.js';
 import type { Node, Program } from '../program.js';
 import { Accesses } from './access.js';
 import { mergeCuts } from './axes.js';
-import { attachEpilogues, epilogueChains } from './epilogue.js';
+import { attachEpilogues, type EpilogueChains, epilogueChains } from './epilogue.js';
 import type { Group, Member, Task } from './task.js';
 
 /** Enough for an optimizer's update, and few enough that a tile of every register stays in the first-level cache. */
@@ -40,7 +40,7 @@ class Fuser {
   readonly #uses = new Map<Node, Use[]>();
   readonly #accesses = new Accesses();
   readonly #outputs: ReadonlySet<Node>;
-  readonly #epilogueChains: ReadonlySet<Node>;
+  readonly #epilogueChains: EpilogueChains;
   readonly #donors: ReadonlyMap<Node, Node>;
 
   constructor(program: Program, donors: ReadonlyMap<Node, Node>) {
@@ -87,8 +87,8 @@ class Fuser {
   #tryToJoin({ group }: Task, member: Member, cuts: readonly number[], escapes: boolean): boolean {
     const { node, operands } = member;
     // An epilogue has one store. A node that could end one does so, rather than be the second store of a larger group.
-    const endsEpilogue = this.#epilogueChains.has(node) && !this.#donors.has(node);
-    if (group === undefined || (escapes && endsEpilogue)) return false;
+    const endsEpilogue = this.#epilogueChains.members.has(node) && !this.#donors.has(node);
+    if (group === undefined || (escapes && endsEpilogue) || this.#epilogueChains.tributaries.has(node)) return false;
     const merged = mergeCuts(group.cuts, cuts);
     if (merged === undefined || !hasRoom(group, member)) return false;
     group.cuts = merged;

@@ -99,6 +99,7 @@ export function* scheduleInSteps(
   return {
     kernels: order.map((task) => kernelOf(task, slotOf)),
     inputByteLengths: program.inputs.map(byteLength),
+    weights: program.weights ?? [],
     constants: references.constants,
     buffers: references.buffers,
     results,

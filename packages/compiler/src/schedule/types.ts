@@ -81,6 +81,8 @@ export interface Schedule<K = Kernel> {
   /** Every `check` comes before the first kernel that writes a buffer with a donor. */
   readonly kernels: readonly K[];
   readonly inputByteLengths: readonly number[];
+  /** As the program gives them. */
+  readonly weights: readonly number[];
   readonly constants: readonly HostTensor[];
   readonly buffers: readonly OutputBuffer[];
   /** For each of the program's outputs, the input, constant or buffer that it refers to. Several may share one. */
