@@ -1,8 +1,7 @@
-import { join } from 'node:path';
-import { createContext, loadGraphDef, loadSavedModel, scope } from 'haft';
-import { expect, test } from 'vitest';
+import { createContext } from 'haft';
+import { test } from 'vitest';
 import { allFixtures, MADE } from './support/checkpoints.js';
-import { expectMatch, readValues } from './support/models.js';
+import { expectRecordedRuns } from './support/models.js';
 
 const models = allFixtures().filter(({ kind }) => kind !== 'checkpoint');
 
@@ -17,20 +16,6 @@ const cases = [
 
 test.each(cases)(
   '$name gives TensorFlow’s answers on $device, in $mode mode',
-  async (fixture) => {
-    const { kind, folder, path, runs, device, mode } = fixture;
-    const context = createContext({ device, mode });
-    const isGraph = kind === 'graph_def';
-    using model = await (isGraph ? loadGraphDef : loadSavedModel)(join(folder, path), { context });
-    for (const [index, { signature, inputs, outputs }] of runs.entries()) {
-      await scope(async () => {
-        const names = Object.keys(outputs);
-        const actual = await model.run(await readValues(folder, inputs, context), isGraph ? names : { signature });
-        const expected = await readValues(folder, outputs, context);
-        expect(Object.keys(actual).sort()).toEqual(names.toSorted());
-        for (const name of names) expectMatch(`run ${index}: ${name}`, actual[name], expected[name], fixture);
-      });
-    }
-  },
+  (fixture) => expectRecordedRuns(fixture, createContext({ device: fixture.device, mode: fixture.mode })),
   60_000,
 );

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readNpy, Tensor } from 'haft';
+import { loadGraphDef, loadSavedModel, readNpy, scope, Tensor } from 'haft';
 import { expect } from 'vitest';
 
 export async function readValue(path: string, context?) {
@@ -23,4 +23,20 @@ export function expectMatch(name: string, actual: Tensor, expected: Tensor, { rt
     (expected.dtype.includes('float') && Math.abs(got[i] - value) <= atol + rtol * Math.abs(value));
   const wrong = wanted.findIndex((value, i) => !isClose(value, i));
   expect(wrong, `${name}[${wrong}] is ${got[wrong]}, not ${wanted[wrong]}`).toBe(-1);
+}
+
+/** Loads a fixture's model, and compares each of its runs with what TensorFlow gave. */
+export async function expectRecordedRuns(fixture, context) {
+  const { kind, folder, path, runs } = fixture;
+  const isGraph = kind === 'graph_def';
+  using model = await (isGraph ? loadGraphDef : loadSavedModel)(join(folder, path), { context });
+  for (const [index, { signature, inputs, outputs }] of runs.entries()) {
+    await scope(async () => {
+      const names = Object.keys(outputs);
+      const actual = await model.run(await readValues(folder, inputs, context), isGraph ? names : { signature });
+      const expected = await readValues(folder, outputs, context);
+      expect(Object.keys(actual).sort()).toEqual(names.toSorted());
+      for (const name of names) expectMatch(`run ${index}: ${name}`, actual[name], expected[name], fixture);
+    });
+  }
 }

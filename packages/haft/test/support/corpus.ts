@@ -106,23 +106,28 @@ async function problemWith(recorded, context, run, feed) {
   return undefined;
 }
 
-/** Checks values, gradients and error codes, and that nothing leaks or falls back to the reference device. */
+/** Runs an op's cases, and lists what is wrong with their values, gradients and error codes. */
+export async function corpusProblems(op, { context, modes = Object.keys(MODES), feed = (x) => x }) {
+  const cases = readCases(new URL(`${op}.jsonl.gz`, folder));
+  expect(cases).toHaveLength(corpusIndex[op].cases);
+  const problems = [];
+  for (const mode of modes) {
+    for (const recorded of cases) {
+      const problem = await scope(async () => problemWith(recorded, context, MODES[mode], feed));
+      if (problem) problems.push(`${recorded.name} (${mode}): ${problem}`);
+    }
+  }
+  return problems;
+}
+
+/** Checks each op's cases, and that nothing leaks, or falls back to another device unless it `fallsBack`. */
 export function describeCorpus(ops, contexts = contextsUnderTest) {
   describe.each(ops)('%s', (op) => {
-    test.each(contexts)('on $name', async ({ context, modes = Object.keys(MODES), feed = (x) => x, fallsBack }) => {
-      const cases = readCases(new URL(`${op}.jsonl.gz`, folder));
+    test.each(contexts)('on $name', async (setting) => {
       const before = { memory: memory(), fallbacks: fallbackCount() };
-      const problems = [];
-      for (const mode of modes) {
-        for (const recorded of cases) {
-          const problem = await scope(async () => problemWith(recorded, context, MODES[mode], feed));
-          if (problem) problems.push(`${recorded.name} (${mode}): ${problem}`);
-        }
-      }
-      expect(cases).toHaveLength(corpusIndex[op].cases);
-      expect(problems).toEqual([]);
+      expect(await corpusProblems(op, setting)).toEqual([]);
       expect(memory()).toEqual(before.memory);
-      if (!fallsBack) expect(fallbackCount()).toBe(before.fallbacks);
+      if (!setting.fallsBack) expect(fallbackCount()).toBe(before.fallbacks);
     });
   });
 }

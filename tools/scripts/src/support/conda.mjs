@@ -14,9 +14,18 @@ import { findProgram, runStep } from './programs.mjs';
  * @param {string} request.program
  * @returns {Promise<string>}
  */
-export async function condaProgram({ environment, packages, program }) {
+export function condaProgram({ environment, packages, program }) {
+  return condaFile({ environment, packages, file: join('bin', program) });
+}
+
+/**
+ * As `condaProgram`, for any file of the environment.
+ * @param {{ environment: string, packages: string[], file: string }} request
+ * @returns {Promise<string>}
+ */
+export async function condaFile({ environment, packages, file }) {
   const prefix = join(USER_CACHE, environment);
-  const path = join(prefix, 'bin', program);
+  const path = join(prefix, file);
   // It exists only while an install runs, so finding it means that one was interrupted.
   const unfinishedMarker = `${prefix}.unfinished`;
   if (existsSync(path) && !existsSync(unfinishedMarker)) return path;
