@@ -86,6 +86,22 @@ importers:
         specifier: ^1.9.0
         version: 1.9.0
 
+  packages/backend-cuda:
+    dependencies:
+      '@haft/compiler':
+        specifier: workspace:^
+        version: link:../compiler
+      '@haft/core':
+        specifier: workspace:^
+        version: link:../core
+    devDependencies:
+      node-addon-api:
+        specifier: ^8.9.2
+        version: 8.9.2
+      node-api-headers:
+        specifier: ^1.9.0
+        version: 1.9.0
+
   packages/backend-custom-device:
     dependencies:
       '@haft/backend-graph':
@@ -296,6 +312,9 @@ importers:
 
   tools/bench:
     dependencies:
+      '@haft/backend-cuda':
+        specifier: workspace:^
+        version: link:../../packages/backend-cuda
       '@haft/compiler':
         specifier: workspace:^
         version: link:../../packages/compiler
