@@ -137,8 +137,8 @@ class Stack(nn.Module):
 
 
 class Gpt(Stack):
-    def __init__(self) -> None:
-        super().__init__(GPT, GPT.vocabulary)
+    def __init__(self, sizes: Transformer = GPT) -> None:
+        super().__init__(sizes, sizes.vocabulary)
 
     def forward(self, tokens: Tensor) -> Tensor:
         x = self.tokens(tokens) + self.positions

@@ -1,14 +1,17 @@
 import { exitWith } from '@haft/scripts/failure';
 import { ROOT } from '@haft/scripts/paths';
 import { describeHardware } from './format.js';
+import { benchOnGpu } from './gpu/main.js';
 import { prepareModel } from './models.js';
-import { parseOptions, USAGE } from './options.js';
+import { asksForGpu, parseOptions, USAGE } from './options.js';
 import { setUpPeers } from './peers/index.js';
 import { publish } from './publish.js';
 import type { WorkloadName } from './workloads.js';
 
 async function main(): Promise<number> {
-  const options = parseOptions(process.argv.slice(2));
+  const args = process.argv.slice(2);
+  if (asksForGpu(args)) return benchOnGpu(args);
+  const options = parseOptions(args);
   if (options.help) {
     console.log(USAGE);
     return 0;

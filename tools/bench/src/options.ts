@@ -17,6 +17,7 @@ export interface Options {
 }
 
 const FLAGS = {
+  device: { type: 'string', default: 'cpu' },
   only: { type: 'string', multiple: true },
   peers: { type: 'boolean', default: false },
   peer: { type: 'string', multiple: true },
@@ -35,6 +36,7 @@ Workloads:
 ${WORKLOAD_NAMES.map((name) => `  ${name.padEnd(14)}${WORKLOADS[name]}`).join('\n')}
 
 Options:
+  --device D    cpu, or cuda, which has workloads and options of its own
   --only A,B    Another way to name sections and workloads
   --peers       Also time the peers, installing them on first use
   --peer A,B    Only these: ${PEERS.map(({ id }) => id).join(', ')}
@@ -42,9 +44,14 @@ Options:
   --seconds S   The least time that a turn lasts (${FLAGS.seconds.default})
   --write       Put the results in docs/performance.md, and the headline in the README`;
 
+export function asksForGpu(args: string[]): boolean {
+  return parseArgs({ args, options: FLAGS, strict: false }).values.device === 'cuda';
+}
+
 export function parseOptions(args: string[]): Options {
   try {
     const { values, positionals } = parseArgs({ args, options: FLAGS, allowPositionals: true });
+    if (values.device !== 'cpu') throw new Error(`--device takes cpu or cuda, not "${values.device}".`);
     return {
       ...select([...positionals, ...(values.only ?? [])]),
       peers: values.peers ? PEERS : selectPeers(values.peer ?? []),
@@ -77,7 +84,7 @@ function selectPeers(lists: string[]): Peer[] {
   return PEERS.filter(({ id }) => ids.includes(id));
 }
 
-function positiveNumber(flag: string, text: string, kind: 'number' | 'whole number'): number {
+export function positiveNumber(flag: string, text: string, kind: 'number' | 'whole number'): number {
   const value = Number(text);
   const isOfKind = kind === 'number' ? Number.isFinite(value) : Number.isInteger(value);
   if (!isOfKind || value <= 0) throw new Error(`${flag} takes a positive ${kind}, not "${text}".`);

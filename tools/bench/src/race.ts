@@ -2,7 +2,6 @@ import { Failure } from '@haft/scripts/failure';
 import type { Options } from './options.js';
 import type { Form, Runtime } from './runtime.js';
 import { Worker } from './worker.js';
-import type { WorkloadName } from './workloads.js';
 
 /** How one form of one runtime did on a workload. */
 export interface Timing {
@@ -14,7 +13,7 @@ export interface Timing {
 }
 
 export interface RaceResult {
-  readonly workload: WorkloadName;
+  readonly workload: string;
   readonly haft: Timing;
   readonly peers: readonly Timing[];
 }
@@ -30,7 +29,7 @@ const OUTPACED = 2;
 const HEAT = 1 / 4;
 
 interface Entrant {
-  readonly runtime: Runtime;
+  readonly runtime: Runtime<never>;
   readonly form: Form;
   readonly worker: Worker;
   readonly rounds: number[];
@@ -42,13 +41,13 @@ interface Entrant {
  * Times a workload with each form of each runtime in a process of its own. They take turns, so that a slow spell of
  * the machine falls on all alike. A peer that fails is reported and left out; if Haft fails, so does the race.
  */
-export async function race(
-  workload: WorkloadName,
-  haft: Runtime,
-  peers: readonly Runtime[],
+export async function race<Name extends string>(
+  workload: Name,
+  haft: Runtime<Name>,
+  peers: readonly Runtime<Name>[],
   { rounds, seconds }: Pick<Options, 'rounds' | 'seconds'>,
 ): Promise<RaceResult> {
-  const fields: [Runtime, Form[]][] = [[haft, await haft.forms(workload)]];
+  const fields: [Runtime<Name>, Form[]][] = [[haft, await haft.forms(workload)]];
   for (const peer of peers) fields.push([peer, await formsOrNone(peer, workload)]);
   const entrants = fields.flatMap(([runtime, forms]) => forms.map((form) => enter(runtime, form)));
 
@@ -98,7 +97,7 @@ export async function race(
 }
 
 /** A peer's forms, unless it cannot get the workload ready, which is reported. */
-export async function formsOrNone(peer: Runtime, workload: WorkloadName): Promise<Form[]> {
+export async function formsOrNone<Name extends string>(peer: Runtime<Name>, workload: Name): Promise<Form[]> {
   try {
     return await peer.forms(workload);
   } catch (error) {
@@ -108,7 +107,7 @@ export async function formsOrNone(peer: Runtime, workload: WorkloadName): Promis
   }
 }
 
-function enter(runtime: Runtime, form: Form): Entrant {
+function enter(runtime: Runtime<never>, form: Form): Entrant {
   return { runtime, form, worker: new Worker(form), rounds: [], description: '', state: 'racing' };
 }
 

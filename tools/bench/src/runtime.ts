@@ -9,10 +9,10 @@ export interface Form {
 }
 
 /** Haft or a peer, ready to run. */
-export interface Runtime {
+export interface Runtime<Name extends string = WorkloadName> {
   readonly name: string;
   /** The fastest of them counts. There are none for a workload that the runtime cannot run. */
-  forms(workload: WorkloadName): Form[] | Promise<Form[]>;
+  forms(workload: Name): Form[] | Promise<Form[]>;
 }
 
 export interface Peer {

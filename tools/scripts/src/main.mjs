@@ -6,6 +6,7 @@ import { docs } from './commands/docs.mjs';
 import { example } from './commands/example.mjs';
 import { format } from './commands/format.mjs';
 import { fuzz } from './commands/fuzz.mjs';
+import { packGpu, testGpu } from './commands/gpu.mjs';
 import { haft } from './commands/haft.mjs';
 import { interop } from './commands/interop.mjs';
 import { lint } from './commands/lint.mjs';
@@ -17,7 +18,23 @@ import { checkNodeVersion } from './setup/prerequisites.mjs';
 import { exitWith, Failure } from './support/failure.mjs';
 
 /** @type {Record<string, (args: string[]) => Promise<number>>} Each resolves to its exit status. */
-const COMMANDS = { bench, build, docs, example, format, fuzz, haft, interop, lint, pnpm, prepare, test, typecheck };
+const COMMANDS = {
+  bench,
+  build,
+  docs,
+  example,
+  format,
+  fuzz,
+  haft,
+  interop,
+  lint,
+  packGpu,
+  pnpm,
+  prepare,
+  test,
+  testGpu,
+  typecheck,
+};
 
 await exitWith(async () => {
   const [name, ...args] = process.argv.slice(2);

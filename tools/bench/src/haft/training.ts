@@ -18,18 +18,17 @@ import type { Vary } from './variations.js';
 import { expectClose, type Workload } from './workload.js';
 
 const BATCH_SIZE = 64;
-const CLASSES = 10;
+export const CLASSES = 10;
 
 /** Enough for either network to halve its loss on the one batch that it sees. */
 const CHECKED_STEPS = 60;
 
-export function mlp(vary: Vary): Workload {
-  const model = new Sequential([new Dense(784, 256, { activation: relu }), new Dense(256, CLASSES)]);
-  return training(model, [784], vary);
+export function mlpModel(): Sequential {
+  return new Sequential([new Dense(784, 256, { activation: relu }), new Dense(256, CLASSES)]);
 }
 
-export function cnn(vary: Vary): Workload {
-  const model = new Sequential([
+export function cnnModel(): Sequential {
+  return new Sequential([
     new Conv2D(1, 32, { kernelSize: 3, padding: 'same', activation: relu }),
     new MaxPool2D({ size: 2 }),
     new Conv2D(32, 64, { kernelSize: 3, padding: 'same', activation: relu }),
@@ -38,7 +37,14 @@ export function cnn(vary: Vary): Workload {
     new Dense(7 * 7 * 64, 128, { activation: relu }),
     new Dense(128, CLASSES),
   ]);
-  return training(model, [28, 28, 1], vary);
+}
+
+export function mlp(vary: Vary): Workload {
+  return training(mlpModel(), [784], vary);
+}
+
+export function cnn(vary: Vary): Workload {
+  return training(cnnModel(), [28, 28, 1], vary);
 }
 
 function training(model: Sequential, exampleShape: readonly number[], vary: Vary): Workload {
