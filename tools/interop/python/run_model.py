@@ -43,7 +43,7 @@ def with_objects(request: Json) -> Json:
 
 
 def with_session(request: Json) -> Json:
-    """As TensorFlow Serving does: it runs the restore op and the initializer, and then feeds the signature's tensors."""
+    """As TensorFlow Serving does: runs the restore op and the initializer, then feeds the signature's tensors."""
     with tf.Graph().as_default(), tf1.Session() as session:
         signatures = tf1.saved_model.load(session, ["serve"], request["path"]).signature_def
 

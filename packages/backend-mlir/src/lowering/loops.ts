@@ -94,7 +94,9 @@ class Round {
       const args = restoreState(p, enter());
       const { state } = p;
       const condition = truthOf(p, loop.cond(args)[0] as Node);
-      if (p.state !== state) throw new NotStatic("a loop's condition assigns a variable, which StableHLO's cannot.");
+      if (p.state.some((value, i) => value !== state[i])) {
+        throw new NotStatic("a loop's condition assigns a variable, which StableHLO's cannot.");
+      }
       return [condition];
     });
   }

@@ -80,12 +80,14 @@ export function saveSavedModel(
   inputs: InputSpecs,
   options?: SaveSavedModelOptions,
 ): Promise<void>;
-/** Writes several signatures, which share their variables, or a loaded model as it is now. */
-export function saveSavedModel(
+/** Writes several signatures, which share their variables. */
+export function saveSavedModel<const Specs extends Readonly<Record<string, InputSpecs>>>(
   folder: string | URL,
-  signatures: Named<ExportedSignature> | SavedModel,
+  signatures: { readonly [Name in keyof Specs]: ExportedSignature<Specs[Name]> },
   options?: SaveSavedModelOptions,
 ): Promise<void>;
+/** Writes a loaded model as it is now, with all its signatures. */
+export function saveSavedModel(folder: string | URL, model: SavedModel, options?: SaveSavedModelOptions): Promise<void>;
 export async function saveSavedModel(folder: string | URL, what: unknown, ...rest: unknown[]): Promise<void> {
   const path = toPath(folder, OP);
   const [inputs, options] = takesInputs(what) ? rest : [undefined, ...rest];

@@ -1,7 +1,7 @@
 // The things that can be exported, each turned into signatures and named variables.
 
 import { invalidArgument } from '@haft/core/internal';
-import type { Tensor, Variable } from '@haft/tensor';
+import type { Variable } from '@haft/tensor';
 import { describe } from '@haft/tensor/internal';
 import { entriesOf, isNamed, type Named } from '../io/named-tensors.js';
 import type { SavedModel } from '../saved-model/load.js';
@@ -9,9 +9,9 @@ import { DEFAULT_SIGNATURE } from '../saved-model/signatures.js';
 import type { ExportedFunction, ExportedOutputs, InputSpecs } from './tracing.js';
 
 /** One entry point of a SavedModel. */
-export interface ExportedSignature {
-  fn(inputs: Readonly<Record<string, Tensor>>): ExportedOutputs;
-  readonly inputs: InputSpecs;
+export interface ExportedSignature<Specs extends InputSpecs = InputSpecs> {
+  readonly fn: ExportedFunction<NoInfer<Specs>>;
+  readonly inputs: Specs;
 }
 
 /** A model that holds its own variables, as every layer of `nn` does. */
