@@ -23,20 +23,34 @@ find_package(Threads REQUIRED)
 # The arena holds values of every type in turn, so type-based alias analysis does not apply.
 add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
 
+# scripts/sanitize.mjs sets this. More optimisation would take several times as long to compile.
+if(HAFT_SANITIZERS)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=${HAFT_SANITIZERS} -fno-sanitize-recover=all -Wno-error)
+  add_link_options(-fsanitize=${HAFT_SANITIZERS})
+  set(linalg_optimisation -O0)
+else()
+  set(linalg_optimisation -O2)
+endif()
+
 # The executor knows nothing of Node.
 file(GLOB executor_sources CONFIGURE_DEPENDS native/base/*.cc native/kernels/*.cc native/runtime/*.cc native/simd/*.cc)
 file(GLOB linalg_sources CONFIGURE_DEPENDS native/linalg/*.cc)
 add_library(haft_executor STATIC ${linalg_sources} ${executor_sources})
 # Eigen must start no team of its own, and takes much longer to compile at -O3.
-set_source_files_properties(${linalg_sources} PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE COMPILE_OPTIONS -O2)
 # GCC would keep a running offset for each vector of a strip, and run out of registers for them.
 set_source_files_properties(native/simd/strips.cc PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-ivopts>)
+set_source_files_properties(${linalg_sources} PROPERTIES
+  COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE COMPILE_OPTIONS "${linalg_optimisation}")
 target_include_directories(haft_executor PUBLIC native)
 target_include_directories(haft_executor SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR} ${HIGHWAY_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
 # AVX-512, AVX2, NEON and the portable fallback. Others would add build time, and few machines would gain.
 target_compile_definitions(haft_executor PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 target_link_libraries(haft_executor PRIVATE ${ONEDNN_LIBRARY} ${HIGHWAY_LIBRARY} OpenMP::OpenMP_CXX Threads::Threads)
+
+add_executable(haft_executor_test EXCLUDE_FROM_ALL native/test/executor_test.cc)
+target_link_libraries(haft_executor_test PRIVATE haft_executor)
 
 add_library(haft_cpu MODULE native/binding/addon.cc)
 target_include_directories(haft_cpu SYSTEM PRIVATE ${NODE_API_INCLUDE_DIR} ${NODE_ADDON_API_INCLUDE_DIR})

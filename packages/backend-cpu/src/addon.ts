@@ -95,7 +95,7 @@ let loaded: Addon | undefined;
 
 export function loadAddon(): Addon {
   if (loaded !== undefined) return loaded;
-  const path = fileURLToPath(new URL('./native/haft_cpu.node', import.meta.url));
+  const path = process.env.HAFT_CPU_ADDON ?? fileURLToPath(new URL('./native/haft_cpu.node', import.meta.url));
   try {
     loaded = requireAddon(path);
     return loaded;

@@ -1,35 +1,12 @@
-// Behaviour of the whole process: resident memory, workers, exiting and loading.
+// Behaviour of the whole process: collecting, workers, exiting and loading.
 
-import { execFileSync } from 'node:child_process';
 import { cpSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
+import { PACKAGE, runNode, scenario } from './scenario.js';
 
-const PACKAGE = fileURLToPath(new URL('..', import.meta.url));
 const PRODUCTS = [3, 7, 600];
-
-/** Throws unless the process exits by itself, with status 0. */
-function runNode(args: readonly string[], env: NodeJS.ProcessEnv = {}): string {
-  return execFileSync(process.execPath, args, { encoding: 'utf8', env: { ...process.env, ...env }, timeout: 100_000 });
-}
-
-function scenario(name: string, env?: NodeJS.ProcessEnv): unknown {
-  return JSON.parse(runNode(['--expose-gc', join(PACKAGE, 'test/programs/scenarios.mjs'), name], env));
-}
-
-test('5,000 dropped results of 4 MB stay under 600 MB, in a loop that never yields', () => {
-  expect(scenario('dropLarge')).toBeLessThan(600);
-});
-
-test('millions of dropped tiny results stay under 300 MB', () => {
-  expect(scenario('dropTiny')).toBeLessThan(300);
-});
-
-test('dropped executables give back their constants', () => {
-  expect(scenario('dropExecutables')).toBeLessThan(600);
-});
 
 test('a collection frees dropped buffers, and no others', () => {
   expect(scenario('collect')).toEqual([{ tensors: 11, bytes: 4012 }, { tensors: 1, bytes: 12 }, [1, 1, 1]]);
@@ -70,7 +47,7 @@ test('without its addon, the device says where it looked and what to do', () => 
   cpSync(join(PACKAGE, 'package.json'), join(copy, 'package.json'));
   symlinkSync(join(PACKAGE, 'node_modules'), join(copy, 'node_modules'));
   const script = 'try { require(process.argv[1]).cpuDevice(); } catch (e) { console.log(e.code, e.message); }';
-  expect(runNode(['-e', script, join(copy, 'dist/index.js')])).toMatch(
+  expect(runNode(['-e', script, join(copy, 'dist/index.js')], { HAFT_CPU_ADDON: undefined })).toMatch(
     /^UNAVAILABLE .*haft_cpu\.node does not exist.*npm run build/s,
   );
 });

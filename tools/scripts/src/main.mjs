@@ -12,6 +12,7 @@ import { interop } from './commands/interop.mjs';
 import { lint } from './commands/lint.mjs';
 import { pnpm } from './commands/pnpm.mjs';
 import { prepare } from './commands/prepare.mjs';
+import { asan, tsan } from './commands/sanitize.mjs';
 import { test } from './commands/test.mjs';
 import { typecheck } from './commands/typecheck.mjs';
 import { checkNodeVersion } from './setup/prerequisites.mjs';
@@ -19,6 +20,7 @@ import { exitWith, Failure } from './support/failure.mjs';
 
 /** @type {Record<string, (args: string[]) => Promise<number>>} Each resolves to its exit status. */
 const COMMANDS = {
+  asan,
   bench,
   build,
   docs,
@@ -33,6 +35,7 @@ const COMMANDS = {
   prepare,
   test,
   testGpu,
+  tsan,
   typecheck,
 };
 

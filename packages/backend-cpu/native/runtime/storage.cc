@@ -12,6 +12,10 @@
 #include "base/sizes.h"
 #include "runtime/kept_forms.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace haft {
 namespace {
 
@@ -37,6 +41,14 @@ int64_t CapacityOf(int size_class) {
   return (int64_t{size_class % kClassesPerDoubling + kClassesPerDoubling + 1} << shift) * kAlignment;
 }
 
+// Tells AddressSanitizer how much of a block is in use, which the pool would otherwise hide from it.
+void MarkUsable([[maybe_unused]] const Block& block, [[maybe_unused]] int64_t bytes) {
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(block.data, CapacityOf(block.size_class));
+  ASAN_UNPOISON_MEMORY_REGION(block.data, bytes);
+#endif
+}
+
 [[noreturn]] void ThrowOutOfMemory(int64_t bytes, int64_t available) {
   throw OutOfMemory("cannot allocate " + std::to_string(bytes) + " bytes: " + std::to_string(available) +
                     " are available.");
@@ -57,6 +69,7 @@ class Pool {
     const int64_t capacity = CapacityOf(size_class);
     Block* block = PopIdle(size_class);
     if (block == nullptr) block = AllocateBlock(size_class, bytes);
+    MarkUsable(*block, bytes);
     last_use_[size_class] = ++clock_;
     live_bytes_ += capacity;
     peak_bytes_ = std::max(peak_bytes_, live_bytes_);
@@ -66,6 +79,7 @@ class Pool {
   void Give(Block* block) {
     const std::lock_guard lock(mutex_);
     const int64_t capacity = CapacityOf(block->size_class);
+    MarkUsable(*block, 0);
     block->next_idle = std::exchange(idle_[block->size_class], block);
     live_bytes_ -= capacity;
     idle_bytes_ += capacity;
@@ -113,6 +127,7 @@ class Pool {
       }
       while (idle_bytes_ > bytes && idle_[stalest] != nullptr) {
         const std::unique_ptr<Block> block(PopIdle(stalest));
+        MarkUsable(*block, CapacityOf(stalest));
         platform::Free(block->data, CapacityOf(stalest));
       }
     }

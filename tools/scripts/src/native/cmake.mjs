@@ -18,6 +18,7 @@ import { BuildError, isInstalled, run } from './shell.mjs';
 /**
  * @typedef {object} NativePackage
  * @property {string} folder
+ * @property {string} [variant] Names a folder within build/ for a second build.
  * @property {string} title How messages name it, such as "The CPU device".
  */
 
@@ -46,12 +47,12 @@ export function requireTools({ title }) {
  * @param {NativePackage} nativePackage
  * @returns {string[]}
  */
-export function cmakeOptions({ folder }) {
+export function cmakeOptions({ folder, variant = '' }) {
   const require = createRequire(join(folder, 'package.json'));
   /** @type {(name: string) => string} */
   const folderOf = (name) => dirname(require.resolve(`${name}/package.json`));
   return [
-    ...['-S', folder, '-B', join(folder, 'build'), '-G', isInstalled('ninja') ? 'Ninja' : 'Unix Makefiles'],
+    ...['-S', folder, '-B', join(folder, 'build', variant), '-G', isInstalled('ninja') ? 'Ninja' : 'Unix Makefiles'],
     '-DCMAKE_BUILD_TYPE=Release',
     `-DNODE_API_INCLUDE_DIR=${join(folderOf('node-api-headers'), 'include')}`,
     `-DNODE_ADDON_API_INCLUDE_DIR=${folderOf('node-addon-api')}`,
@@ -79,11 +80,13 @@ export function configure(nativePackage) {
 
 /**
  * @param {NativePackage} nativePackage
+ * @param {string} [target]
  * @returns {void}
  */
-export function compile({ folder, title }) {
+export function compile({ folder, title, variant = '' }, target = 'all') {
   const jobs = Math.max(1, Math.min(availableParallelism(), Math.floor(totalmem() / BYTES_PER_COMPILER)));
-  const { ok } = run('cmake', ['--build', join(folder, 'build'), '--parallel', String(jobs)], { stdio: 'inherit' });
+  const args = ['--build', join(folder, 'build', variant), '--target', target, '--parallel', String(jobs)];
+  const { ok } = run('cmake', args, { stdio: 'inherit' });
   if (!ok) throw new BuildError(`${title} did not compile. The messages above say why.`);
 }
 
