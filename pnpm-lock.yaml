@@ -70,6 +70,12 @@ importers:
         specifier: 1.2.6
         version: 1.2.6
 
+  examples/serve:
+    dependencies:
+      haft:
+        specifier: workspace:^
+        version: link:../../packages/haft
+
   packages/backend-cpu:
     dependencies:
       '@haft/compiler':
@@ -318,6 +324,9 @@ importers:
       '@haft/compiler':
         specifier: workspace:^
         version: link:../../packages/compiler
+      '@haft/example-serve':
+        specifier: workspace:^
+        version: link:../../examples/serve
       '@haft/scripts':
         specifier: workspace:^
         version: link:../scripts

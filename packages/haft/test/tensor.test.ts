@@ -338,7 +338,18 @@ describe('contexts', () => {
 });
 
 test('every op method is also a function', () => {
-  const accessors = ['constructor', 'dispose', 'data', 'dataSync', 'toArray', 'item', 'bytes', 'ready', 'toString'];
+  const accessors = [
+    'constructor',
+    'dispose',
+    'data',
+    'dataSync',
+    'toArray',
+    'item',
+    'bytes',
+    'ready',
+    'toMessage',
+    'toString',
+  ];
   const methods = Object.entries(Object.getOwnPropertyDescriptors(Tensor.prototype))
     .filter(([name, { value }]) => typeof value === 'function' && !accessors.includes(name))
     .map(([name]) => name);

@@ -33,6 +33,13 @@ export interface FromBytesOptions<D extends DType> {
   readonly context?: Context;
 }
 
+/** A tensor on its way to another thread. */
+export interface TensorMessage<D extends DType = DType> {
+  readonly dtype: D;
+  readonly shape: Shape;
+  readonly bytes: BytesOf<D>;
+}
+
 let peekEvenIfDisposed: (tensor: Tensor) => AbstractTensorHandle;
 let peek: (tensor: Tensor) => AbstractTensorHandle | undefined;
 
@@ -81,6 +88,11 @@ export class Tensor<D extends DType = DType> implements Disposable {
     options: FromBytesOptions<D>,
   ): Tensor<D> {
     return fromHost(fromBytes(bytes, options?.dtype, options?.shape), 'Tensor.fromBytes', options.context);
+  }
+
+  /** The opposite of `toMessage`. */
+  static fromMessage<D extends DType>(message: TensorMessage<D>, options?: { readonly context?: Context }): Tensor<D> {
+    return fromHost(fromBytes(message?.bytes, message?.dtype, message?.shape), 'Tensor.fromMessage', options?.context);
   }
 
   /** Only lent: `ref` it to keep it beyond the tensor. */
@@ -185,6 +197,16 @@ export class Tensor<D extends DType = DType> implements Disposable {
   /** A copy of the elements as they are stored, little-endian. */
   bytes(): Promise<BytesOf<D>> {
     return whenComputed(this, 'bytes', (handle) => toBytes(handle.resolve()) as BytesOf<D>);
+  }
+
+  /** A copy as plain data, for `postMessage`. Its buffer may be transferred. */
+  toMessage(): Promise<TensorMessage<D>> {
+    const { dtype } = this;
+    return whenComputed(this, 'toMessage', (handle) => ({
+      dtype,
+      shape: [...handle.shape],
+      bytes: toBytes(handle.resolve()) as BytesOf<D>,
+    }));
   }
 
   toString(): string {
