@@ -92,9 +92,10 @@ export interface Checkpoint {
   readonly commandCount: number;
 }
 
-export interface Plan extends Omit<Schedule, 'kernels'> {
+export interface Plan extends Pick<Schedule, 'inputByteLengths' | 'constants' | 'buffers' | 'results'> {
   readonly commands: readonly Command[];
   readonly checkpoint: Checkpoint | undefined;
+  readonly arenaByteLength: number;
   readonly arenaOffsets: ReadonlyMap<Value, number>;
 }
 
