@@ -44,11 +44,11 @@ const MIX_UPS = [
   (node, other) => Object.assign(node, { op: other.op, attr: other.attr }),
   (node, other) => Object.assign(node, { attr: other.attr }),
   (node, other) => Object.assign(node, { input: other.input }),
-  (node, other) => node.input.splice(0, 1, other.name),
-  (node, other) => node.input.push(other.name),
-  (node) => node.input.reverse(),
-  (node) => node.input.pop(),
-  (node) => node.attr.pop(),
+  (node, other) => Object.assign(node, { input: [other.name, ...node.input.slice(1)] }),
+  (node, other) => Object.assign(node, { input: [...node.input, other.name] }),
+  (node) => Object.assign(node, { input: node.input.toReversed() }),
+  (node) => Object.assign(node, { input: node.input.slice(0, -1) }),
+  (node) => Object.assign(node, { attr: node.attr.slice(0, -1) }),
 ];
 
 test.each(SAVED_MODELS)('mixed-up nodes of %s', async (name) => {

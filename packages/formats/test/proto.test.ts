@@ -1,7 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fromBinary } from '@bufbuild/protobuf';
 import { decodeProto, encodeProto, type Proto, parseProto, toHostTensor, toMap } from '@haft/formats/internal';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { descriptorOf } from '../src/proto/library.js';
 import { MADE } from './support/checkpoints.js';
 import { failure } from './support/files.js';
 
@@ -9,12 +12,63 @@ const constant = (text: string) => toHostTensor(parseProto('TensorProto', text, 
 const vector = (dtype: string, size: number, values: string) =>
   constant(`dtype: ${dtype} tensor_shape { dim { size: ${size} } } ${values}`);
 
+/** A message of the library's, without its name and its unknown fields. */
+function plain(value) {
+  if (Array.isArray(value)) return value.map(plain);
+  if (typeof value !== 'object' || value instanceof Uint8Array) return value;
+  const { $typeName: _name, $unknown: _unknown, ...fields } = value;
+  return Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, plain(field)]));
+}
+
 test('a graph reads the same from binary and from text', () => {
   const sorted = ({ node }: Proto<'GraphDef'>) => node.map((each) => ({ ...each, attr: toMap(each.attr) }));
   const binary = decodeProto('GraphDef', readFileSync(join(MADE, 'graph-cnn-binary/model.pb')), 'binary');
   const text = parseProto('GraphDef', readFileSync(join(MADE, 'graph-cnn-text/model.pbtxt')), 'text');
   expect(binary.node).toHaveLength(32);
-  expect(sorted(text)).toEqual(sorted(binary));
+  expect(sorted(plain(text))).toEqual(sorted(binary));
+});
+
+test.each(['keras-transformer', 'module-control-flow', 'tf1-saved-model'])(
+  '%s decodes as the library has it',
+  (name) => {
+    const bytes = new Uint8Array(readFileSync(join(MADE, name, 'model/saved_model.pb')));
+    expect(decodeProto('SavedModel', bytes, name)).toEqual(plain(fromBinary(descriptorOf('SavedModel'), bytes)));
+  },
+);
+
+test('messages that follow one another merge as the library has it, over the whole range of each type', () => {
+  const int64 = fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n });
+  const dim = fc.array(fc.record({ size: int64 }));
+  const tensor = fc.record({
+    tensorShape: fc.record({ dim }),
+    floatVal: fc.array(fc.float()),
+    doubleVal: fc.array(fc.double()),
+    intVal: fc.array(fc.integer()),
+    int64Val: fc.array(int64),
+    uint32Val: fc.array(fc.integer({ min: 0, max: 2 ** 32 - 1 })),
+    uint64Val: fc.array(fc.bigInt({ min: 0n, max: 2n ** 64n - 1n })),
+    boolVal: fc.array(fc.boolean()),
+    stringVal: fc.array(fc.uint8Array()),
+  });
+  const options = Object.entries({ tensor, i: int64, placeholder: fc.string({ unit: 'grapheme' }) });
+  const value = fc.oneof(...options.map(([name, value]) => fc.record({ case: fc.constant(name), value })));
+  const property = fc.property(fc.array(value, { maxLength: 3 }), (values) => {
+    const bytes = Uint8Array.from(values.flatMap((value) => [...encodeProto('AttrValue', { value })]));
+    expect(decodeProto('AttrValue', bytes, 'random')).toEqual(plain(fromBinary(descriptorOf('AttrValue'), bytes)));
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test.each([
+  ['runs past the end', [0x0a, 5, 0x61]],
+  // An attribute of two bytes, whose key claims three.
+  ['runs past the end', [0x2a, 2, 0x0a, 3, 0x0a, 1, 0x61]],
+  ['too long', Array(11).fill(0x80)],
+  ['no valid number', [0, 0]],
+  ['name before byte 1 has the wire type 0', [0x08, 1]],
+  ['utf-8', [0x0a, 1, 0xff]],
+])('a node is damaged: %s', (reason, bytes) => {
+  expect(() => decodeProto('NodeDef', Uint8Array.from(bytes), 'bad.pb')).toThrow(failure('DATA_LOSS', reason));
 });
 
 test('unknown fields are skipped, and names are only names', () => {
@@ -29,6 +83,10 @@ test('nesting has a limit, in known fields and in unknown ones', () => {
     const text = opening.repeat(50_000) + '}}}'.repeat(50_000);
     expect(() => parseProto('AttrValue', text, 'deep.pbtxt')).toThrow(failure('INVALID_ARGUMENT', 'limit of 100'));
   }
+  let nested = {};
+  for (let level = 0; level < 40; level++) nested = { value: { case: 'func', value: { attr: [{ value: nested }] } } };
+  const deep = encodeProto('AttrValue', nested);
+  expect(() => decodeProto('AttrValue', deep, 'deep.pb')).toThrow(failure('DATA_LOSS', 'limit of 100'));
   const groups = new Uint8Array(100_000).fill(0x7b);
   expect(() => decodeProto('AttrValue', groups, 'deep.pb')).toThrow(failure('DATA_LOSS', 'deep.pb'));
 });

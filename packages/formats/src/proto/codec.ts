@@ -1,25 +1,18 @@
 // Messages to and from the binary and text formats.
 
 import { StatusError } from '@haft/core';
-import { runInSlices, yieldIfOverdue } from '@haft/core/internal';
+import { runInSlices, withoutPauses } from '@haft/core/internal';
 import { decodeText } from '../io/text.js';
-import { mergeInSteps } from './decode-in-steps.js';
+import { decodeInSteps, RECURSION_LIMIT } from './decode.js';
 import { descriptorOf, load, registry } from './library.js';
 import type { MessageName, Proto } from './messages.js';
 import type { Init } from './schema.js';
 
-/** How deeply messages may nest, as in TensorFlow's own parser. */
-const RECURSION_LIMIT = 100;
 /** The parser quotes what it cannot read, which may be most of a file. */
 const MAX_REASON_LENGTH = 200;
 
 function reasonOf(error: unknown): string {
   return (error as Error).message.slice(0, MAX_REASON_LENGTH);
-}
-
-/** A Buffer's `slice` does not copy, and its views are slower to make. */
-function plainView(bytes: Uint8Array): Uint8Array {
-  return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 function damaged(name: MessageName, source: string, cause: unknown): StatusError {
@@ -28,13 +21,8 @@ function damaged(name: MessageName, source: string, cause: unknown): StatusError
 
 /** Throws DATA_LOSS, naming `source`. Fields of bytes are views of `bytes`. */
 export function decodeProto<Name extends MessageName>(name: Name, bytes: Uint8Array, source: string): Proto<Name> {
-  const { fromBinary } = load('@bufbuild/protobuf');
-  const descriptor = descriptorOf(name);
   try {
-    return fromBinary(descriptor, plainView(bytes), {
-      readUnknownFields: false,
-      recursionLimit: RECURSION_LIMIT,
-    }) as never;
+    return withoutPauses(decodeInSteps(name, bytes)) as Proto<Name>;
   } catch (cause) {
     throw damaged(name, source, cause);
   }
@@ -46,13 +34,8 @@ export async function decodeLargeProto<Name extends MessageName>(
   bytes: Uint8Array,
   source: string,
 ): Promise<Proto<Name>> {
-  const { create } = load('@bufbuild/protobuf');
-  await yieldIfOverdue();
-  const descriptor = descriptorOf(name);
-  const message = create(descriptor);
   try {
-    await runInSlices(mergeInSteps(descriptor, message, plainView(bytes), RECURSION_LIMIT));
-    return message as never;
+    return (await runInSlices(decodeInSteps(name, bytes))) as Proto<Name>;
   } catch (cause) {
     throw damaged(name, source, cause);
   }

@@ -1,5 +1,5 @@
 // The notation in which messages.ts describes protocol buffers. One table gives both the TypeScript types and the
-// descriptors that the protobuf library decodes with, so there is no generated code to keep in step.
+// layouts that they are decoded and encoded with, so there is no generated code to keep in step.
 
 export interface Scalars {
   double: number;
