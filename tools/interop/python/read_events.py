@@ -8,7 +8,10 @@ from tensorboard.util.tensor_util import make_ndarray
 def answer(request: Json) -> Json:
     runs = EventMultiplexer(tensor_size_guidance={"scalars": 0}).AddRunsFromDirectory(request["path"]).Reload()
     return {
-        run: {tag: [[each.step, make_ndarray(each.tensor_proto).item()] for each in runs.Tensors(run, tag)] for tag in tags}
+        run: {
+            tag: [[each.step, make_ndarray(each.tensor_proto).item()] for each in runs.Tensors(run, tag)]
+            for tag in tags
+        }
         for run, tags in runs.PluginRunToTagToContent("scalars").items()
     }
 
