@@ -1,5 +1,6 @@
 import type { WriteSafetensorsOptions } from '@haft/formats';
 import type { Tensor, Variable } from '@haft/tensor';
+import { requireFunction, requireSynchronous } from '@haft/tensor/internal';
 import { checkOptions } from './checks.js';
 import { loadPart, writeFile } from './files.js';
 import { inMode, modeOf } from './mode.js';
@@ -37,7 +38,8 @@ export abstract class Module implements Disposable {
 
   /** Calls `action`, which must be synchronous, in eval mode, and then gives each module its own mode back. */
   evaluating<T>(action: () => T): T {
-    return inMode(this, false, action);
+    requireFunction(action, 'evaluating');
+    return requireSynchronous(inMode(this, false, action), 'evaluating');
   }
 
   /** Keeps optimizers away from every variable under this module. */

@@ -194,6 +194,7 @@ test.each([
   [() => new Conv2D(2, 4, { kernelSize: 1 }).forward(ones([1, 2, 2, 4])), /batch, height, width, 2/],
   [() => new Embedding(2, 2).forward(ones([1])), /integer ids/],
   [() => new Embedding(2, 2).forward(tensor([2], { dtype: 'uint8' })), /2 is not in \[0, 2\)/],
+  [() => new Flatten().evaluating(async () => {}), /must be synchronous/],
   [() => new Sequential([Flatten]), /Write new Flatten/],
   [
     () => new LSTM(1, 2).run(ones([1, 1, 1]), { state: { hidden: zeros([1, 2]) } }),

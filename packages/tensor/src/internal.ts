@@ -10,7 +10,7 @@ export { checkSignal, requireSignal } from './execution/signals.js';
 export { outsideTrace } from './execution/state.js';
 export * from './index.js';
 export { type RandomState, randomState, setRandomState } from './support/random-stream.js';
-export { requireSynchronous } from './transforms/callbacks.js';
+export { requireFunction, requireSynchronous } from './transforms/callbacks.js';
 export { type Traced, traceFunction } from './transforms/tracing.js';
 export { isPlainObject, mapTensors, tensorsIn } from './transforms/tree.js';
 export { describe } from './values/from-values.js';
