@@ -2,23 +2,18 @@ import {
   Adam,
   crossEntropy,
   Dense,
-  gather,
-  gelu,
+  Embedding,
+  initializers,
   jit,
-  layerNorm,
-  Module,
-  matmul,
-  ones,
+  Layer,
+  LayerNorm,
   randomNormal,
   randomUniform,
-  range,
+  Sequential,
   scope,
-  split,
   type Tensor,
-  transpose,
+  TransformerBlock,
   variable,
-  where,
-  zeros,
 } from 'haft';
 import { expectLossToFall, plainCrossEntropy } from './training.js';
 import { expectAllClose, expectClose, type Workload } from './workload.js';
@@ -26,7 +21,6 @@ import { expectAllClose, expectClose, type Workload } from './workload.js';
 const BLOCKS = 4;
 const WIDTH = 128;
 const HEADS = 4;
-const HEAD_WIDTH = WIDTH / HEADS;
 const HIDDEN = 512;
 const TOKENS = 256;
 const LENGTH = 128;
@@ -36,51 +30,21 @@ const EPSILON = 1e-5;
 /** Enough to halve the loss on the one batch that the model sees. */
 const CHECKED_STEPS = 60;
 
-type Float = Tensor<'float32'>;
-
-class LayerNorm extends Module {
-  readonly scale = variable(ones([WIDTH]));
-  readonly offset = variable(zeros([WIDTH]));
-
-  forward(x: Float): Float {
-    return layerNorm(x, { scale: this.scale, offset: this.offset, epsilon: EPSILON });
-  }
+function createBlock(): TransformerBlock {
+  return new TransformerBlock(WIDTH, { heads: HEADS, hiddenSize: HIDDEN, causal: true, epsilon: EPSILON });
 }
 
-/** From `[batch, length, 3 * width]` to `[batch, length, width]`. */
-function causalAttention(projected: Float): Float {
-  const toHeads = (x: Float): Float => transpose(x.reshape([-1, LENGTH, HEADS, HEAD_WIDTH]), [0, 2, 1, 3]);
-  const [queries, keys, values] = split(projected, 3, -1).map(toHeads);
-  const scores = matmul(queries, keys, { transposeB: true }).div(Math.sqrt(HEAD_WIDTH));
-  const positions = range(0, LENGTH, { dtype: 'int32' });
-  const weights = where(positions.lessEqual(positions.expandDims(1)), scores, -Infinity).softmax();
-  return transpose(matmul(weights, values), [0, 2, 1, 3]).reshape([-1, LENGTH, WIDTH]);
-}
-
-class Block extends Module {
-  readonly attentionNorm = new LayerNorm();
-  readonly project = new Dense(WIDTH, 3 * WIDTH);
-  readonly merge = new Dense(WIDTH, WIDTH);
-  readonly feedNorm = new LayerNorm();
-  readonly expand = new Dense(WIDTH, HIDDEN, { activation: gelu });
-  readonly contract = new Dense(HIDDEN, WIDTH);
-
-  forward(x: Float): Float {
-    const attended = x.add(this.merge.forward(causalAttention(this.project.forward(this.attentionNorm.forward(x)))));
-    return attended.add(this.contract.forward(this.expand.forward(this.feedNorm.forward(attended))));
-  }
-}
-
-class Transformer extends Module {
-  readonly tokens = variable(randomNormal([TOKENS, WIDTH], { seed: 1 }));
+class Transformer extends Layer {
+  readonly tokens = new Embedding(TOKENS, WIDTH, { initializer: initializers.normal(1) });
   readonly positions = variable(randomNormal([LENGTH, WIDTH], { seed: 2 }));
-  readonly blocks = Array.from({ length: BLOCKS }, () => new Block());
-  readonly norm = new LayerNorm();
-  readonly head = new Dense(WIDTH, TOKENS);
+  readonly body = new Sequential([
+    ...Array.from({ length: BLOCKS }, createBlock),
+    new LayerNorm(WIDTH, { epsilon: EPSILON }),
+    new Dense(WIDTH, TOKENS),
+  ]);
 
-  forward(tokens: Tensor<'int32'>): Float {
-    const embedded = gather(this.tokens, tokens).add(this.positions);
-    return this.head.forward(this.norm.forward(this.blocks.reduce((x, block) => block.forward(x), embedded)));
+  forward(tokens: Tensor): Tensor<'float32'> {
+    return this.body.forward(this.tokens.forward(tokens).add(this.positions));
   }
 }
 
