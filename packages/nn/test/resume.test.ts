@@ -125,3 +125,16 @@ test('Ctrl-C saves and ends the process, and another process finishes the run', 
   expect(lastLine(resumed)).toMatch(/^0 -?0\./);
   expect(lastLine(resumed)).toBe(lastLine(unbroken));
 });
+
+test("a replica resumes from rank 0's checkpoint with its own seed", async () => {
+  const checkpoint = join(scratch(), 'run.safetensors');
+  const copies = async (tensors) => tensors.map((x) => x.add(0));
+  async function nextDraw(rank, options) {
+    setSeed(rank);
+    const optimizer = { optimizer: new AdamW(), rank, average: copies, broadcast: copies };
+    await fit(new Dense(3, 1), noisy, { optimizer, loss: meanSquaredError, epochs: 2, quiet: true, ...options });
+    return randomNormal([]).item();
+  }
+  await nextDraw(0, { checkpoint, epochs: 1 });
+  expect(await nextDraw(1, { checkpoint })).toBe(await nextDraw(1, {}));
+});

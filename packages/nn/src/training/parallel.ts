@@ -1,8 +1,10 @@
 // Where data-parallel training joins `fit`.
 
 import { type Context, type Tensor, tensor } from '@haft/tensor';
+import { type RandomState, randomState } from '@haft/tensor/internal';
 import type { Optimizer } from '../optimizers/optimizer.js';
 import { disposeTensors } from './batches.js';
+import type { Position } from './checkpoint.js';
 import type { Sums } from './measures.js';
 
 /**
@@ -42,4 +44,15 @@ export async function averageSums(
 ): Promise<Sums> {
   const [examples, ...flat] = await averageNumbers(parallel, [sums.examples, ...sums.totals.flat()], context);
   return { examples, totals: sums.totals.map(({ length }) => flat.splice(0, length)) };
+}
+
+/** Rank 0's place in the random stream, under this replica's own seed: all draw equally often, but not the same. */
+export function withOwnSeed(saved: Position): Position {
+  const { key } = randomState();
+  const rekeyed = ({ generators }: RandomState): RandomState => ({
+    key,
+    generators: Object.fromEntries(Object.entries(generators).map(([device, words]) => [device, words.with(-1, key)])),
+  });
+  const epoch = saved.epoch && { ...saved.epoch, randomAtStart: rekeyed(saved.epoch.randomAtStart) };
+  return { ...saved, random: rekeyed(saved.random), epoch };
 }

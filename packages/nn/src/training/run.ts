@@ -13,7 +13,7 @@ import { type AnyModel, contextOf, Evaluation, noBatches } from './evaluation.js
 import type { AnyFitOptions, EpochResult, Sources } from './fit-options.js';
 import type { Interrupts } from './interrupts.js';
 import { emptySums, Measurer, type Sums } from './measures.js';
-import { averageNumbers, averageSums, isParallel, type ParallelOptimizer } from './parallel.js';
+import { averageNumbers, averageSums, isParallel, type ParallelOptimizer, withOwnSeed } from './parallel.js';
 import { Reporter } from './reporter.js';
 import { TrainStep } from './train-step.js';
 
@@ -98,7 +98,8 @@ export class Run implements Disposable {
   async #start(): Promise<Position | undefined> {
     // A file that cannot be written is better found now than after an epoch.
     if (this.#isChief) await this.#checkpoint?.prepare();
-    const resumed = this.options.resume === false ? undefined : await this.#checkpoint?.load(this.#parts);
+    const saved = this.options.resume === false ? undefined : await this.#checkpoint?.load(this.#parts);
+    const resumed = saved === undefined || this.#isChief ? saved : withOwnSeed(saved);
     this.#history = resumed?.history ?? [];
     const steps = this.#stepsAfter(resumed?.epoch?.batches ?? 0);
     if (this.#isChief) this.#reporter = new Reporter(this.options, steps);
@@ -126,6 +127,8 @@ export class Run implements Disposable {
     this.#reporter.progress?.startEpoch(index + 1, position.batches);
     await this.#trainPass(position, resumed?.random);
     if (position.sums.examples === 0) throw noBatches('fit');
+    // Running statistics drift apart between replicas, and rank 0's are the ones that are saved.
+    await this.#shareWeights();
 
     const { validation: source } = this.sources;
     const random = randomState();
