@@ -13,7 +13,7 @@ export { Survey } from './graph/survey.js';
 export * from './index.js';
 export { swapByteOrder } from './io/elements.js';
 export { attempt } from './io/errors.js';
-export { MAX_READ_BYTES, readBytes, statIfPresent, toPath, withFile } from './io/read.js';
+export { contextOf, listFolder, MAX_READ_BYTES, readBytes, statIfPresent, toPath, withFile } from './io/read.js';
 export { encodeRecord } from './io/record.js';
 export { writeAtomically } from './io/write.js';
 export * from './proto/index.js';

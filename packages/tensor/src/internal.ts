@@ -5,6 +5,7 @@ export { callFunction } from './execution/call.js';
 export { checkContext, eagerContextOf } from './execution/contexts.js';
 export { fromHost, snapshotOf } from './execution/host-transfer.js';
 export { requireTensor } from './execution/operands.js';
+export { currentScope, outsideScopes } from './execution/scope.js';
 export { Setting } from './execution/setting.js';
 export { checkSignal, requireSignal } from './execution/signals.js';
 export { outsideTrace } from './execution/state.js';

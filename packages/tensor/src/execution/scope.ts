@@ -77,6 +77,13 @@ export function runIn<T>(owner: Scope, callback: () => T): T {
   }
 }
 
+/** Runs `callback` so that no scope gets what it makes, also after an `await`. */
+export function outsideScopes<T>(callback: () => T): T {
+  const nobody = new Scope(undefined);
+  nobody.end();
+  return runIn(nobody, () => (asyncScopes ? asyncScopes.run(nobody, callback) : callback()));
+}
+
 export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
 }

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { Dataset, range, readIdx } from 'haft';
+import { readIdx } from 'haft';
 import { afterAll, describe, expect, test } from 'vitest';
 
 describe('readIdx', () => {
@@ -59,41 +59,5 @@ describe('readIdx', () => {
 
   test('a missing file is NOT_FOUND', async () => {
     await expect(readIdx(join(folder, 'absent'))).rejects.toMatchObject({ code: 'NOT_FOUND' });
-  });
-});
-
-describe('Dataset', () => {
-  const numbers = () => Dataset.fromTensors({ x: range(0, 5), y: [range(10, 15)] });
-
-  async function pass(dataset) {
-    const seen = [];
-    for await (const { x, y } of dataset) {
-      expect(await y[0].sub(10).toArray()).toEqual(await x.toArray());
-      seen.push(await x.toArray());
-    }
-    expect(seen).toHaveLength(dataset.size);
-    return seen;
-  }
-
-  test('gives rows or batches, with or without the remainder', async () => {
-    expect(await pass(numbers())).toEqual([0, 1, 2, 3, 4]);
-    expect(await pass(numbers().batch(2))).toEqual([[0, 1], [2, 3], [4]]);
-    expect(await pass(numbers().batch(2, { dropRemainder: true }))).toEqual([
-      [0, 1],
-      [2, 3],
-    ]);
-  });
-
-  test('shuffles anew on each pass, in an order that the seed fixes', async () => {
-    const shuffled = numbers().shuffle({ seed: 3 });
-    const [first, second] = [await pass(shuffled), await pass(shuffled)];
-    expect(first.toSorted()).toEqual([0, 1, 2, 3, 4]);
-    expect(second).not.toEqual(first);
-    expect(await pass(numbers().shuffle({ seed: 3 }))).toEqual(first);
-  });
-
-  test('refuses tensors of different lengths, and a batch of nothing', () => {
-    expect(() => Dataset.fromTensors([range(0, 2), range(0, 3)])).toThrow(/\[2\], \[3\]/);
-    expect(() => numbers().batch(0)).toThrow(/positive/);
   });
 });

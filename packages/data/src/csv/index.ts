@@ -1,0 +1,41 @@
+import { invalidArgument } from '@haft/core/internal';
+import type { Tensor } from '@haft/tensor';
+import { describe } from '@haft/tensor/internal';
+import { type Dataset, datasetOf } from '../dataset/dataset.js';
+import { discard } from '../dataset/source.js';
+import type { CsvOptions } from './options.js';
+import { batchesOf, emptyColumns, openTable } from './table.js';
+
+export interface StreamCsvOptions extends CsvOptions {
+  /** The rows in each element. The default is 1,024. */
+  readonly batchSize?: number;
+}
+
+/** A vector for each column, by its name: numbers, with NaN for what is missing, or strings. */
+export async function readCsv(path: string | URL, options: CsvOptions = {}): Promise<Record<string, Tensor>> {
+  const table = await openTable('readCsv', path, options);
+  let columns: Record<string, Tensor> | undefined;
+  try {
+    for await (const all of batchesOf(table, table.rowCount)) columns = all;
+  } catch (error) {
+    discard(columns);
+    throw error;
+  }
+  return columns ?? emptyColumns(table);
+}
+
+/**
+ * As `readCsv`, some rows at a time, for a file of any size. It looks through the whole file before it resolves, so that
+ * every batch has the same dtypes, and a malformed row is found before any training.
+ */
+export async function streamCsv(
+  path: string | URL,
+  options: StreamCsvOptions = {},
+): Promise<Dataset<Record<string, Tensor>>> {
+  const { batchSize = 1024, ...others } = options ?? {};
+  if (!Number.isSafeInteger(batchSize) || batchSize < 1) {
+    throw invalidArgument(`streamCsv: batchSize must be a positive whole number, not ${describe(batchSize)}.`);
+  }
+  const table = await openTable('streamCsv', path, others);
+  return datasetOf({ size: Math.ceil(table.rowCount / batchSize), pass: () => batchesOf(table, batchSize) });
+}
