@@ -9,11 +9,17 @@ function byPosition(prefix, values) {
   return Object.fromEntries(values.map((value, index) => [`${prefix}_${index}`, value]));
 }
 
-/** One model for each op, with a signature for each case. Every size is left free. */
+/** TensorFlow has to know the groups of a convolution's gradient, and the rank of a block, when it builds the graph. */
+const NEEDS_SIZES = /^(Conv[23]D|SpaceToBatch|BatchToSpace)/;
+
+/** One model for each op, with a signature for each case. Sizes are left free where they can be. */
 async function exportOp(op) {
   const cases = casesOf(op);
   const signatures = cases.map(({ fn, args }) => {
-    const specs = args.map(({ dtype, shape }) => ({ dtype, shape: shape.map(() => null) }));
+    const specs = args.map(({ dtype, shape }) => ({
+      dtype,
+      shape: NEEDS_SIZES.test(op) ? shape : shape.map(() => null),
+    }));
     return { fn: (inputs) => fn(...Object.values(inputs)), inputs: byPosition('input', specs) };
   });
   const path = join(scratch(), 'model');

@@ -17,6 +17,8 @@ function upTo(count: number): number[] {
 export const putChannelsLast: Rule = (g, op, inputs) => {
   const [{ name }, attrs] = [op.def, op.attrs as Attrs];
   const format = String(attrs.data_format);
+  // A matrix is the same in both formats, but TensorFlow takes it only as channels last.
+  if (format === 'NCHW' && name.startsWith('BiasAdd') && inputs[0].shape?.length === 2) return g.ops(name, inputs);
   if (!format.startsWith('NC') || !(CONVOLUTION.test(name) || OTHER_IMAGE_OP.test(name))) return undefined;
   const order = [0, ...upTo(format.length).slice(2), 1];
   const moved: Record<string, Attrs[string]> = { ...attrs, data_format: order.map((axis) => format[axis]).join('') };
