@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { scratch } from '../../../packages/formats/test/support/files.js';
 import { casesOf, opsOfTier } from '../../../packages/haft/test/support/corpus-functions.js';
 import { problemsInTensorFlow } from '../support/models.js';
+import { TIERS } from '../support/tiers.js';
 
 function byPosition(prefix, values) {
   return Object.fromEntries(values.map((value, index) => [`${prefix}_${index}`, value]));
@@ -31,7 +32,7 @@ async function exportOp(op) {
   return { name: op, request: { path, loader: 'session', runs } };
 }
 
-test.each([1, 2])('TensorFlow runs every conformance case of tier %i, and its gradient', async (tier) => {
+test.each(TIERS)('TensorFlow runs every conformance case of tier %i, and its gradient', async (tier) => {
   const checks = [];
   for (const op of opsOfTier(tier)) checks.push(await exportOp(op));
   expect(await problemsInTensorFlow(checks)).toEqual([]);

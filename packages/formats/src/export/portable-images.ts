@@ -14,14 +14,21 @@ function upTo(count: number): number[] {
   return Array.from({ length: count }, (_, index) => index);
 }
 
+/** How to move the channels of a channels-first format to the end, and back. */
+function channelsLast(format: string): { order: number[]; inverse: number[]; data_format: string } {
+  const order = [0, ...upTo(format.length).slice(2), 1];
+  const inverse = order.map((_, axis) => order.indexOf(axis));
+  return { order, inverse, data_format: order.map((axis) => format[axis]).join('') };
+}
+
 export const putChannelsLast: Rule = (g, op, inputs) => {
   const [{ name }, attrs] = [op.def, op.attrs as Attrs];
   const format = String(attrs.data_format);
   // A matrix is the same in both formats, but TensorFlow takes it only as channels last.
   if (format === 'NCHW' && name.startsWith('BiasAdd') && inputs[0].shape?.length === 2) return g.ops(name, inputs);
   if (!format.startsWith('NC') || !(CONVOLUTION.test(name) || OTHER_IMAGE_OP.test(name))) return undefined;
-  const order = [0, ...upTo(format.length).slice(2), 1];
-  const moved: Record<string, Attrs[string]> = { ...attrs, data_format: order.map((axis) => format[axis]).join('') };
+  const { order, inverse, data_format } = channelsLast(format);
+  const moved: Record<string, Attrs[string]> = { ...attrs, data_format };
   for (const [key, value] of Object.entries(attrs)) {
     if (!Array.isArray(value) || value.length === 0) continue;
     if (PER_AXIS.includes(key)) moved[key] = order.map((axis) => value[axis]);
@@ -32,8 +39,17 @@ export const putChannelsLast: Rule = (g, op, inputs) => {
     return input.startsWith('filter') ? inputs[index] : g.transpose(inputs[index], order);
   });
   const result = g.op(name, operands, moved);
-  const inverse = order.map((_, axis) => order.indexOf(axis));
   return [name.includes('BackpropFilter') ? result : g.transpose(result, inverse)];
+};
+
+/** Of its inputs and outputs, only the first two and the first are images. */
+export const putNormGradientChannelsLast: Rule = (g, { def, attrs }, inputs) => {
+  const format = String(attrs.data_format);
+  if (!def.name.startsWith('FusedBatchNormGrad') || !format.startsWith('NC')) return undefined;
+  const { order, inverse, data_format } = channelsLast(format);
+  const operands = inputs.map((input, index) => (index < 2 ? g.transpose(input, order) : input));
+  const [dx, ...others] = g.ops(def.name, operands, { ...(attrs as Attrs), data_format });
+  return [g.transpose(dx, inverse), ...others];
 };
 
 /** All three ops of a convolution take the image or its sizes, then the filter or its sizes, then any gradient. */

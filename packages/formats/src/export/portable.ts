@@ -5,7 +5,13 @@ import type { Attrs, ValueSpec } from '@haft/core';
 import { findOp } from '@haft/ops/internal';
 import { ANONYMOUS } from '../graph/resources.js';
 import { widenDTypes } from './portable-dtypes.js';
-import { putChannelsLast, refuseImageOps, spellDilations, spellGroups } from './portable-images.js';
+import {
+  putChannelsLast,
+  putNormGradientChannelsLast,
+  refuseImageOps,
+  spellDilations,
+  spellGroups,
+} from './portable-images.js';
 import { buildFunction, type Rule, replay, rewrite } from './rewrite.js';
 
 const COUNTER: ValueSpec = { dtype: 'int32', shape: [] };
@@ -17,6 +23,14 @@ const makeAnonymous: Rule = (g, { def, attrs }) => {
   }
   const anonymous = findOp(`Anonymous${def.name.replace(/V2$/, '')}`);
   return anonymous && g.ops(anonymous.name, [], attrs as Attrs);
+};
+
+/** TensorFlow joins two tensors or more. */
+const skipLoneConcat: Rule = (g, { def, attrs }, inputs) => {
+  if (attrs.N !== 1) return undefined;
+  if (def.name === 'ConcatOffset') return [g.zerosLike(inputs[1])];
+  if (def.name === 'Concat') return [inputs[1]];
+  return def.name === 'ConcatV2' ? [inputs[0]] : undefined;
 };
 
 /** TensorFlow differentiates a loop only if its first variables are a count of iterations and a limit to them. */
@@ -34,7 +48,16 @@ const countIterations: Rule = (g, { def, attrs }, inputs) => {
 };
 
 /** Groups are told from sizes, which are no longer known once a filter has been dilated. */
-const RULES = [putChannelsLast, refuseImageOps, spellGroups, spellDilations, widenDTypes, makeAnonymous];
+const RULES = [
+  skipLoneConcat,
+  putChannelsLast,
+  putNormGradientChannelsLast,
+  refuseImageOps,
+  spellGroups,
+  spellDilations,
+  widenDTypes,
+  makeAnonymous,
+];
 
 /** The functions that it calls are left for their own turn. */
 export function toPortable(fn: RecordedFunction): RecordedFunction {

@@ -156,6 +156,17 @@ export const PROGRAMS = {
   'a dilated depthwise convolution': () =>
     convolving((x, w) => haft.depthwiseConv2d(x, w, { dilations: [2, 1] }), [3, 2, 4, 2]),
 
+  'a lone concat, and a channels-first bias and batch norm'() {
+    const [scale, offset, attrs] = [normal([7]).exp(), normal([7]), { data_format: 'NCHW', is_training: false }];
+    const normalise = (x) => rawOp('FusedBatchNormV3', [x, scale, offset, offset, scale], attrs)[0];
+    const fn = ({ x }) => ({
+      dx: grad((h) => normalise(h).sin().sum())(x),
+      biased: rawOp('BiasAdd', [x.sum([2, 3]), offset], { data_format: 'NCHW' })[0],
+      joined: rawOp('ConcatV2', [x, tensor(1, { dtype: 'int32' })])[0],
+    });
+    return { fn, inputs: IMAGES, feeds: batchesOf(7, 6, 4) };
+  },
+
   'channels first'() {
     const attrs = { strides: [1, 1, 2, 1], padding: 'SAME', data_format: 'NCHW' };
     const pool = (x) => rawOp('MaxPool', [x], { ...attrs, ksize: [1, 1, 2, 3] })[0];
