@@ -10,8 +10,8 @@ function byPosition(prefix, values) {
   return Object.fromEntries(values.map((value, index) => [`${prefix}_${index}`, value]));
 }
 
-/** TensorFlow has to know the groups of a convolution's gradient, and the rank of a block, when it builds the graph. */
-const NEEDS_SIZES = /^(Conv[23]D|SpaceToBatch|BatchToSpace)/;
+/** TensorFlow has to know the groups of a convolution's gradient, the rank of a block, and the count of diagonals. */
+const NEEDS_SIZES = /^(Conv[23]D|SpaceToBatch|BatchToSpace|Matrix(Set)?Diag)/;
 
 /** One model for each op, with a signature for each case. Sizes are left free where they can be. */
 async function exportOp(op) {
