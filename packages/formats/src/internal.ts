@@ -1,6 +1,8 @@
 // For Haft's own packages. Nothing here is promised to stay.
 
 export { CheckpointReader } from './checkpoint/reader.js';
+export { Library } from './export/library.js';
+export { attrProto, GRAPH_VERSIONS, NodeList, toEntries } from './export/nodes.js';
 export { attrsFor, declaredType, findAttr, functionsIn, NO_BINDINGS, textAttr } from './graph/attrs.js';
 export { CONTROL, type Edge, type NodeDef, parseEdge, tensorName } from './graph/body.js';
 export { DecodedGraph } from './graph/decoded-graph.js';
@@ -11,7 +13,7 @@ export { isAnonymous, isVariable, Resources, resourceKey } from './graph/resourc
 export { type Cut, type Imported, importCut } from './graph/session.js';
 export { Survey } from './graph/survey.js';
 export * from './index.js';
-export { swapByteOrder } from './io/elements.js';
+export { normalizeBools, swapByteOrder } from './io/elements.js';
 export { attempt } from './io/errors.js';
 export { contextOf, listFolder, MAX_READ_BYTES, readBytes, statIfPresent, toPath, withFile } from './io/read.js';
 export { encodeRecord } from './io/record.js';

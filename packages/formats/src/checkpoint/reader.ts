@@ -81,6 +81,11 @@ export class CheckpointReader {
     return CheckpointReader.at(location, files);
   }
 
+  /** Whether the tensor was saved in several slices. */
+  isSliced(key: string): boolean {
+    return (this.#catalog.get(key)?.pieces().length ?? 0) > 1;
+  }
+
   async readHost(key: string, slice = ''): Promise<HostTensor> {
     return fillHost(await this.#plan(key, slice));
   }

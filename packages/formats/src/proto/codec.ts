@@ -59,6 +59,11 @@ export function parseProto<Name extends MessageName>(
   }
 }
 
+/** A message with its absent fields filled in. Parts that already are messages are shared. */
+export function createProto<Name extends MessageName>(name: Name, message: Init<Proto<Name>>): Proto<Name> {
+  return load('@bufbuild/protobuf').create(descriptorOf(name), message as never) as never;
+}
+
 export function encodeProto<Name extends MessageName>(name: Name, message: Init<Proto<Name>>): Uint8Array {
   const { create, toBinary } = load('@bufbuild/protobuf');
   const descriptor = descriptorOf(name);

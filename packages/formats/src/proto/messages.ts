@@ -98,6 +98,7 @@ const GRAPHS = {
     inputArg: [2, 'ArgDef[]'],
     outputArg: [3, 'ArgDef[]'],
     attr: [4, 'AttrDef[]'],
+    description: [6, 'string'],
     isStateful: [17, 'bool'],
     controlOutput: [20, 'string[]'],
   },
@@ -117,6 +118,7 @@ const GRAPHS = {
 const OPTIONS = {
   ConfigProto: { deviceCount: [1, 'CountEntry[]'], allowSoftPlacement: [7, 'bool'] },
   CountEntry: entry('int32'),
+  RunOptions: { traceLevel: [1, 'int32'] },
 } as const satisfies Messages;
 
 const SAVED_MODELS = {

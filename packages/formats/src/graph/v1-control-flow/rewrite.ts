@@ -85,7 +85,12 @@ export class Rewrite {
     const name = this.freshName(`v1_${role}_${this.functions.size}`);
     const inputArg = parameters.map((each) => argOf(each.name, this.typeOf(output(each))));
     const outputArg = resultTypes.map((type) => argOf(this.freshName('result'), type));
-    this.made.push(this.functionOf({ name, inputArg, outputArg, attr: [], isStateful: true, controlOutput: [] }, sink));
+    this.made.push(
+      this.functionOf(
+        { name, inputArg, outputArg, attr: [], description: '', isStateful: true, controlOutput: [] },
+        sink,
+      ),
+    );
     return name;
   }
 }
