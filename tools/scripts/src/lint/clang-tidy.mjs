@@ -21,7 +21,7 @@ const PASS_MARKERS = join(CHECKOUT_CACHE, 'clang-tidy');
 export async function checkWithClangTidy() {
   const folders = readWorkspace()
     .map(({ folder }) => folder)
-    .filter((folder) => findFiles(folder, SOURCE_FILE).length > 0);
+    .filter((folder) => sourcesOf(folder).length > 0);
   if (folders.length === 0) return true;
 
   // The build records each file's flags and fetches the libraries' headers.
@@ -31,6 +31,15 @@ export async function checkWithClangTidy() {
   mkdirSync(PASS_MARKERS, { recursive: true });
   const results = await Promise.all(Array.from({ length: availableParallelism() }, () => drain(queue, program)));
   return results.every(Boolean);
+}
+
+/**
+ * What the package's build compiles. Programs that its tests compile have no recorded flags.
+ * @param {string} folder
+ * @returns {string[]}
+ */
+function sourcesOf(folder) {
+  return findFiles(join(folder, 'native'), SOURCE_FILE);
 }
 
 /**
@@ -50,7 +59,7 @@ function jobsOf(folder) {
   const sharedInputs = createHash('sha256');
   const sharedFiles = [compileCommands, join(ROOT, '.clang-tidy'), ...findFiles(folder, SHARED_INPUT)];
   for (const file of sharedFiles) sharedInputs.update(readFileSync(file));
-  return findFiles(folder, SOURCE_FILE).map((file) => {
+  return sourcesOf(folder).map((file) => {
     const key = sharedInputs.copy().update(file).update(readFileSync(file)).digest('hex');
     return { file, buildFolder, passMarker: join(PASS_MARKERS, key) };
   });

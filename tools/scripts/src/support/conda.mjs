@@ -1,7 +1,7 @@
 // Installs programs from conda-forge into the user's cache, which needs no root.
 
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Failure } from './failure.mjs';
 import { USER_CACHE } from './paths.mjs';
 import { findProgram, runStep } from './programs.mjs';
@@ -16,6 +16,15 @@ import { findProgram, runStep } from './programs.mjs';
  */
 export function condaProgram({ environment, packages, program }) {
   return condaFile({ environment, packages, file: join('bin', program) });
+}
+
+/**
+ * The folder of TensorFlow's own C library. Its headers are in ../include.
+ * @returns {Promise<string>}
+ */
+export async function libtensorflowFolder() {
+  const packages = ['libtensorflow=2.19.1=cpu*'];
+  return dirname(await condaFile({ environment: 'peers/libtensorflow', packages, file: 'lib/libtensorflow.so' }));
 }
 
 /**
