@@ -1,0 +1,1 @@
+export { type DevicePlugin, loadDevicePlugin } from './plugin/load.js';
