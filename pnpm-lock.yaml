@@ -64,6 +64,15 @@ importers:
         specifier: workspace:^
         version: link:../../packages/haft
 
+  examples/device-plugin:
+    dependencies:
+      '@haft/c-api':
+        specifier: workspace:^
+        version: link:../../packages/c-api
+      haft:
+        specifier: workspace:^
+        version: link:../../packages/haft
+
   examples/fine-tune:
     dependencies:
       haft:
@@ -197,6 +206,46 @@ importers:
       '@haft/ops':
         specifier: workspace:^
         version: link:../ops
+
+  packages/c-api:
+    dependencies:
+      '@haft/backend-cpu':
+        specifier: workspace:^
+        version: link:../backend-cpu
+      '@haft/backend-custom-device':
+        specifier: workspace:^
+        version: link:../backend-custom-device
+      '@haft/backend-eager':
+        specifier: workspace:^
+        version: link:../backend-eager
+      '@haft/backend-graph':
+        specifier: workspace:^
+        version: link:../backend-graph
+      '@haft/backend-mlir':
+        specifier: workspace:^
+        version: link:../backend-mlir
+      '@haft/backend-tfrt':
+        specifier: workspace:^
+        version: link:../backend-tfrt
+      '@haft/core':
+        specifier: workspace:^
+        version: link:../core
+      '@haft/formats':
+        specifier: workspace:^
+        version: link:../formats
+      '@haft/ops':
+        specifier: workspace:^
+        version: link:../ops
+      '@haft/tensor':
+        specifier: workspace:^
+        version: link:../tensor
+    devDependencies:
+      node-addon-api:
+        specifier: ^8.9.2
+        version: 8.9.2
+      node-api-headers:
+        specifier: ^1.9.0
+        version: 1.9.0
 
   packages/compiler:
     dependencies:
@@ -346,12 +395,18 @@ importers:
       '@haft/backend-cuda':
         specifier: workspace:^
         version: link:../../packages/backend-cuda
+      '@haft/c-api':
+        specifier: workspace:^
+        version: link:../../packages/c-api
       '@haft/compiler':
         specifier: workspace:^
         version: link:../../packages/compiler
       '@haft/example-serve':
         specifier: workspace:^
         version: link:../../examples/serve
+      '@haft/formats':
+        specifier: workspace:^
+        version: link:../../packages/formats
       '@haft/scripts':
         specifier: workspace:^
         version: link:../scripts

@@ -1,7 +1,7 @@
 import { sameValue } from '@haft/backend-graph/internal';
 import { StatusError } from '@haft/core';
 import { invalidArgument, RefCounted } from '@haft/core/internal';
-import { type Init, type Proto, toMap } from '@haft/formats/internal';
+import { createProto, type Init, type Proto, toMap } from '@haft/formats/internal';
 import type { Reply } from './channel/lane.js';
 import { lend } from './channel/objects.js';
 import { type Declaration, findDeclaration } from './declarations.js';
@@ -79,7 +79,9 @@ export class FunctionLibrary {
   }
 
   /** Adding the same body again is allowed. */
-  add(definition: FunctionDef, isCounted = true): void {
+  add(given: FunctionDef, isCounted = true): void {
+    // Decoded and built messages are objects of two forms, and only those of one compare.
+    const definition = createProto('FunctionDef', given);
     const name = nameOf(definition);
     if (name === '') throw invalidArgument('The function has no name.');
     if (findDeclaration(name) !== undefined)

@@ -1,3 +1,4 @@
+import { cApi } from './c-api.js';
 import { eventLoop } from './event-loop.js';
 import { firstAnswer } from './first-answer.js';
 import { lengths } from './lengths.js';
@@ -17,4 +18,5 @@ export const SECTIONS: readonly Section[] = [
   denormals,
   eventLoop,
   serving,
+  cApi,
 ];
