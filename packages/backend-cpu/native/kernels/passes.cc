@@ -54,60 +54,62 @@ bool SuitsStrips(const InstructionNote& note) {
 }
 
 struct Operand {
-  int32_t index;
+  uint32_t index;
   bool is_scalar;
 };
 
-// Writes the steps of one pass. Each stores its result, unless the next is the only one to need it.
+// Writes the steps of one pass. Each instruction stores its result, unless the next is the only one to need it.
 class StepWriter {
  public:
   void Add(const Instruction& instruction, Primitive primitive, const InstructionNote& note) {
     const auto operand = [&](size_t i) {
-      return Operand{static_cast<int32_t>(instruction.operands[i]), ((note.scalars >> i) & 1) != 0};
+      return Operand{static_cast<uint32_t>(instruction.operands[i]), ((note.scalars >> i) & 1) != 0};
     };
-    StripStep step;
-    step.store = static_cast<int32_t>(instruction.target);
     if (const std::optional<Forms> forms = FormsOf(primitive)) {
       const size_t first = primitive == Primitive::kSelect ? 1 : 0;
-      step.condition = operand(0).index;
-      AddBinary(step, *forms, operand(first), operand(first + 1));
+      AddBinary(*forms, operand(first), operand(first + 1), operand(0).index);
     } else {
-      step.op = UnaryOpOf(primitive);
-      step.function = instruction.function;
-      Append(step, operand(0));
+      Load(operand(0), false);
+      Append({UnaryOpOf(primitive), 0, 0, instruction.function});
     }
+    Append({StripOp::kStore, static_cast<uint32_t>(instruction.target)});
     is_fleeting_ = note.is_fleeting;
   }
 
-  std::vector<StripStep> Finish() { return std::move(steps_); }
-
- private:
-  bool IsInStrip(Operand operand) const { return !steps_.empty() && steps_.back().store == operand.index; }
-
-  void AddBinary(StripStep step, const Forms& forms, Operand first, Operand second) {
-    if (forms.on_first == StripOp::kMultiply && first.index == second.index) {
-      step.op = StripOp::kSquare;
-      return Append(step, first);
-    }
-    step.op = forms.on_first;
-    if (forms.on_second && !IsInStrip(first) && (IsInStrip(second) || first.is_scalar)) {
-      step.op = *forms.on_second;
-      std::swap(first, second);
-    }
-    if (second.is_scalar) step.op = simd::WithScalar(step.op);
-    step.operand = second.index;
-    Append(step, first);
+  std::vector<StripStep> Finish() {
+    if (!steps_.empty()) Append({StripOp::kEnd});
+    return std::move(steps_);
   }
 
-  void Append(StripStep step, Operand strip) {
-    if (IsInStrip(strip)) {
-      if (is_fleeting_ && step.operand != strip.index) steps_.back().store = StripStep::kNone;
-    } else if (strip.is_scalar) {
-      steps_.push_back({StripOp::kLoadScalar, StripStep::kNone, strip.index});
-    } else {
-      step.load = strip.index;
+ private:
+  // Between instructions, the last step is a store.
+  bool IsInStrip(Operand operand) const { return !steps_.empty() && steps_.back().operand == operand.index; }
+
+  void AddBinary(const Forms& forms, Operand first, Operand second, uint32_t condition) {
+    if (forms.on_first == StripOp::kMultiply && first.index == second.index) {
+      Load(first, false);
+      return Append({StripOp::kSquare});
     }
-    steps_.push_back(step);
+    StripOp op = forms.on_first;
+    if (forms.on_second && !IsInStrip(first) && (IsInStrip(second) || first.is_scalar)) {
+      op = *forms.on_second;
+      std::swap(first, second);
+    }
+    Load(first, first.index == second.index);
+    Append({second.is_scalar ? simd::WithScalar(op) : op, second.index, condition});
+  }
+
+  void Load(Operand operand, bool is_also_read_from_memory) {
+    if (!IsInStrip(operand)) return Append({operand.is_scalar ? StripOp::kLoadScalar : StripOp::kLoad, operand.index});
+    if (is_fleeting_ && !is_also_read_from_memory) steps_.pop_back();
+  }
+
+  void Append(const StripStep& step) {
+    if (steps_.empty() || !simd::IsPairable(steps_.back().op) || !simd::IsPairable(step.op)) {
+      return steps_.push_back(step);
+    }
+    steps_.back().op = simd::PairOf(steps_.back().op, step.op);
+    steps_.back().other = step.operand;
   }
 
   std::vector<StripStep> steps_;

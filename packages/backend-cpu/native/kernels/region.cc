@@ -68,7 +68,7 @@ void Region::RunPrepared(const Frame& frame, int64_t begin, int64_t end, std::by
       if (pass.steps.empty()) {
         instructions_[pass.first].Run(registers, count);
       } else {
-        strips_.run(pass.steps, registers, count);
+        strips_.run(pass.steps.data(), registers, count);
       }
     }
   }

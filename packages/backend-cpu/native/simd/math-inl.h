@@ -115,12 +115,23 @@ struct Expm1 {
   }
 };
 
+// An odd function that rises to 1, as x P(x²) / Q(x²) up to the `limit` from which it rounds to 1.
+template <class D, class V>
+HWY_INLINE V Saturating(D d, V x, V numerator, V denominator, float limit) {
+  const V one = hn::Set(d, 1);
+  const V size = hn::Abs(x);
+  const V ratio = hn::Div(hn::Mul(size, numerator), denominator);
+  const auto is_one = hn::Or(hn::Gt(size, hn::Set(d, limit)), hn::Gt(ratio, one));
+  return hn::CopySignToAbs(hn::IfThenElse(is_one, one, ratio), x);
+}
+
 struct Tanh {
   template <class D, class V>
   static HWY_INLINE V Apply(D d, V x) {
-    const V size = AtMost(d, hn::Abs(x), 10);
-    const V half = Exponential<D>(hn::Add(size, size)).HalfOfValueMinusOne();
-    return hn::CopySignToAbs(hn::Div(half, hn::Add(half, hn::Set(d, 1))), x);
+    const V square = hn::Mul(x, x);
+    const V numerator = Polynomial(d, square, 1.33191076e-08F, 2.05835095e-05F, 0.00349403638F, 0.133797199F, 1.0F);
+    const V denominator = Polynomial(d, square, 7.76203478e-07F, 0.000328309572F, 0.0258710813F, 0.467130363F, 1.0F);
+    return Saturating(d, x, numerator, denominator, 9.02F);
   }
 };
 
@@ -166,20 +177,15 @@ struct Log1p {
   }
 };
 
-// x P(x²) / Q(x²), up to where erf rounds to 1.
 struct Erf {
   template <class D, class V>
   static HWY_INLINE V Apply(D d, V x) {
-    const V one = hn::Set(d, 1);
-    const V size = hn::Abs(x);
     const V square = hn::Mul(x, x);
     const V numerator = Polynomial(d, square, 2.05008632e-06F, 0.000284883427F, 0.00376563938F, 0.0527487919F,
                                    0.190406963F, 1.12837911F);
     const V denominator =
         Polynomial(d, square, 3.80917409e-05F, 0.00116254133F, 0.0149692614F, 0.114109322F, 0.502076507F, 1.0F);
-    const V ratio = hn::Div(hn::Mul(size, numerator), denominator);
-    const auto is_one = hn::Or(hn::Gt(size, hn::Set(d, 3.92F)), hn::Gt(ratio, one));
-    return hn::CopySignToAbs(hn::IfThenElse(is_one, one, ratio), x);
+    return Saturating(d, x, numerator, denominator, 3.92F);
   }
 };
 

@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "kernels/step.h"
 
@@ -16,10 +15,11 @@ namespace haft::simd {
 // clang-format off
 enum class StripOp : uint8_t {
   // With an operand. The form that takes it as a scalar always comes next.
+  kLoad, kLoadScalar,
   kAdd, kAddScalar,
+  kMultiply, kMultiplyScalar,
   kSubtract, kSubtractScalar,
   kSubtractFrom, kSubtractFromScalar,
-  kMultiply, kMultiplyScalar,
   kDivide, kDivideScalar,
   kDivideInto, kDivideIntoScalar,
   kMax, kMaxScalar,
@@ -27,10 +27,11 @@ enum class StripOp : uint8_t {
   // Takes the operand where the condition is false, or where it is true.
   kElse, kElseScalar,
   kThen, kThenScalar,
-  // Replaces the strip by a scalar.
-  kLoadScalar,
   // On the strip alone.
   kSquare, kNeg, kAbs, kSqrt, kRsqrt, kCall,
+  kStore, kEnd,
+  // The first of those that `PairOf` gives.
+  kPairs,
 };
 // clang-format on
 
@@ -38,26 +39,31 @@ constexpr StripOp WithScalar(StripOp op) {
   return static_cast<StripOp>(static_cast<int>(op) + 1);
 }
 
+// Choosing a step takes longer than a sum or a product does, so any two of those can be one step.
+constexpr bool IsPairable(StripOp op) {
+  return op >= StripOp::kAdd && op <= StripOp::kMultiplyScalar;
+}
+
+constexpr StripOp PairOf(StripOp first, StripOp second) {
+  const auto rank = [](StripOp op) { return static_cast<int>(op) - static_cast<int>(StripOp::kAdd); };
+  return static_cast<StripOp>(static_cast<int>(StripOp::kPairs) + 4 * rank(first) + rank(second));
+}
+
 // The numbers are those of a region's registers.
 struct StripStep {
-  static constexpr int32_t kNone = -1;
-
-  StripOp op = StripOp::kLoadScalar;
-  // Replaces the strip before the step.
-  int32_t load = kNone;
-  int32_t operand = kNone;
-  int32_t condition = kNone;
-  // Receives the strip after the step.
-  int32_t store = kNone;
+  StripOp op;
+  uint32_t operand = 0;
+  // The condition of a selection, or the second operand of a pair.
+  uint32_t other = 0;
   // The unary step that `kCall` applies.
   StepFunction function = nullptr;
 };
 
 struct Strips {
-  // In elements: a power of two.
+  // Of the shortest strip, in elements: a power of two.
   int64_t length;
-  // `count` is a multiple of `length`.
-  void (*run)(const std::vector<StripStep>& steps, std::byte* const* registers, int64_t count);
+  // The last step is `kEnd`, and `count` is a multiple of `length`.
+  void (*run)(const StripStep* steps, std::byte* const* registers, int64_t count);
   // out[i * columns + j] = values[i * stride], on elements of four bytes.
   void (*spread)(void* out, const void* values, int64_t rows, int64_t columns, int64_t stride);
 };
