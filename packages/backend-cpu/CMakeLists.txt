@@ -38,8 +38,6 @@ file(GLOB executor_sources CONFIGURE_DEPENDS native/base/*.cc native/kernels/*.c
 file(GLOB linalg_sources CONFIGURE_DEPENDS native/linalg/*.cc)
 add_library(haft_executor STATIC ${linalg_sources} ${executor_sources})
 # Eigen must start no team of its own, and takes much longer to compile at -O3.
-# GCC would keep a running offset for each vector of a strip, and run out of registers for them.
-set_source_files_properties(native/simd/strips.cc PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-ivopts>)
 set_source_files_properties(${linalg_sources} PROPERTIES
   COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE COMPILE_OPTIONS "${linalg_optimisation}")
 target_include_directories(haft_executor PUBLIC native)
