@@ -149,6 +149,9 @@ function contract(p: Lowering, a: Labelled, b: Labelled, output: Labels): Labell
   if (inner.length === 0) return { node: p.mul(arranged(p, a, output), arranged(p, b, output)), labels: output };
   const batch = shared.filter((label) => output.includes(label));
   const [rows, columns] = [a, b].map(({ labels }) => labels.filter((label) => !shared.includes(label)));
+  // The other order gives the transpose, which would have to be copied.
+  const innermost = output.findLast((label) => !shared.includes(label)) ?? '';
+  if (rows.includes(innermost) && columns.length > 0) return contract(p, b, a, output);
   const [left, transposeA] = matrices(p, a, batch, rows, inner);
   const [right, transposeB] = matrices(p, b, batch, inner, columns);
   const shape = [...sizesOf(a, [...batch, ...rows]), ...sizesOf(b, columns)];

@@ -16,6 +16,8 @@ const MIN_SUMMED_ROWS = 64;
 const MAX_SUMMED_COLUMNS_PER_ROW = 16;
 /** With fewer rows in a matrix, laying out the other operand takes longer than the product. */
 const MIN_MATRIX_ROWS = 4;
+/** A product that is longer than this every way spends so little time on memory that its own kernel is faster. */
+const MAX_SHORTEST_SIDE = 128;
 
 /** `m`, `n` and `k` are products, named after the size of `[m, k] [k, n]` that runs along the kernel's rows. */
 export type RoleKind = 'region' | 'rowReduce' | 'columnSum' | 'm' | 'n' | 'k';
@@ -66,7 +68,8 @@ function productRoles(task: Task, node: NodeOf<'matmul'>, rows: number): Role[] 
   const [batch, m, n] = node.shape;
   const k = node.operands[0].shape[transposeA ? 1 : 2];
   const own = rows / batch;
-  if (node.dtype !== 'float32' || batch < 2 || Math.min(m, n, k) < 2) return [];
+  const shortest = Math.min(m, n, k);
+  if (node.dtype !== 'float32' || batch < 2 || shortest < 2 || shortest > MAX_SHORTEST_SIDE) return [];
   if (own < MIN_MATRIX_ROWS || (m * n * k) / own > MAX_WIDTH) return [];
   const [a, b] = node.operands.map(storageOf);
   const role = (kind: RoleKind, readsRowsOfA: boolean, readsRowsOfB: boolean): Role => {
