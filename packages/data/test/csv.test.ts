@@ -97,6 +97,8 @@ describe('what is ambiguous or malformed is refused with its line, column and op
       { header: false, names: ['n', 's'] },
       { n: [5.5, 1], s: ['iris', 'rose'] },
     ],
+    ['s,n\nx,1\nTotal,1\n', 'line 3, column 1', { skipLastRows: 1 }, { s: ['x'], n: [1] }],
+    ['s,n\nx,1\n\nSource: us\n', 'line 4, column 2', { skipLastRows: 1 }, { s: ['x'], n: [1] }],
     ['a,a\n1,2\n', 'line 1, column 2', { names: ['a', 'b'] }, { a: [1], b: [2] }],
     [
       'a,b\nr,1,2\ns,3,4\n',

@@ -15,6 +15,8 @@ export interface CsvOptions extends ReadOptions {
   readonly names?: readonly string[];
   /** The number of lines above the table. */
   readonly skipLines?: number;
+  /** The number of rows at the end, such as totals or notes, that are not data. */
+  readonly skipLastRows?: number;
   readonly delimiter?: string;
   readonly decimal?: '.' | ',';
   /** Any that `TextDecoder` knows. */
@@ -24,6 +26,7 @@ export interface CsvOptions extends ReadOptions {
 }
 
 const isStrings = (value: unknown): boolean => Array.isArray(value) && value.every((each) => typeof each === 'string');
+const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) >= 0;
 const isColumnType = (value: unknown): boolean => isDType(value) && !isOpaque(value) && !isComplex(value);
 
 function isEncoding(label: unknown): boolean {
@@ -39,7 +42,8 @@ const RULES: Readonly<Record<Exclude<keyof CsvOptions, 'context'>, [string, (val
   dtypes: ["like { age: 'int32' }", (value) => isPlainObject(value) && Object.values(value).every(isColumnType)],
   header: ['true or false', (value) => typeof value === 'boolean'],
   names: ['a list of names', isStrings],
-  skipLines: ['a whole number', (value) => Number.isSafeInteger(value) && (value as number) >= 0],
+  skipLines: ['a whole number', isCount],
+  skipLastRows: ['a whole number', isCount],
   delimiter: ["a character such as ';'", (value) => typeof value === 'string' && /^[^"\r\n]+$/.test(value)],
   decimal: ["'.' or ','", (value) => value === '.' || value === ','],
   encoding: ["the name of one, such as 'windows-1250'", isEncoding],

@@ -34,12 +34,16 @@ const BOOLEANS = new Map([
   ['no', false],
 ]);
 
-async function* dataRows({ path, encoding, layout }: File): AsyncGenerator<Row[]> {
+const TOTAL = /^(grand total|totals?|sum|summe|gesamt):?$/i;
+
+async function* dataRows({ path, encoding, layout, options }: File): AsyncGenerator<Row[]> {
   const { delimiter, dataStart, names } = layout;
   const required = names.findLastIndex((name) => name !== '') + 1 || names.length;
+  const latest: Row[] = [];
   for await (const rows of rowsOf(path, textOf(path, encoding), delimiter, dataStart)) {
     // In a single column, `""` is how an empty cell is told from an empty line.
-    const kept = delimiter === NO_DELIMITER ? rows : rows.filter((row) => !isBlank(row));
+    latest.push(...(delimiter === NO_DELIMITER ? rows : rows.filter((row) => !isBlank(row))));
+    const kept = latest.splice(0, latest.length - (options.skipLastRows ?? 0));
     const odd = kept.find(
       (row) => row.cells.length < required || (row.cells.length > names.length && usedWidth(row) > names.length),
     );
@@ -47,7 +51,7 @@ async function* dataRows({ path, encoding, layout }: File): AsyncGenerator<Row[]
       const count = odd.cells.length;
       const problem =
         `this row has ${count} cells, but the table has ${names.length} columns. Put a cell that holds the ` +
-        'delimiter in quotes, or pass { delimiter } or { skipLines } if the table was misread.';
+        'delimiter in quotes, or pass { delimiter }, { skipLines } or { skipLastRows } if the table was misread.';
       throw problemAt(path, odd.line, Math.min(count, names.length) + 1, problem);
     }
     yield kept;
@@ -69,6 +73,10 @@ function surveysFor({ path, layout, options }: File): ColumnSurvey[] {
   return (options.columns ?? names).map((name) => new ColumnSurvey(name, names.indexOf(name), options));
 }
 
+function isTotal({ cells }: Row): boolean {
+  return TOTAL.test(cells.find((cell) => cell !== '') ?? '');
+}
+
 export async function openTable(op: string, given: string | URL, options: CsvOptions): Promise<Table> {
   const path = toPath(given, op);
   checkOptions(op, options);
@@ -77,11 +85,19 @@ export async function openTable(op: string, given: string | URL, options: CsvOpt
   const file = { path, encoding, options, layout: await findLayout(path, encoding, options) };
   const surveys = surveysFor(file);
   let rowCount = 0;
+  let firstTotal: Row | undefined;
+  let last: Row | undefined;
   for await (const rows of dataRows(file)) {
     rowCount += rows.length;
+    firstTotal ??= rows.find(isTotal);
+    last = rows.at(-1) ?? last;
     for (const survey of surveys) {
       for (const { cells, line } of rows) survey.note(cells[survey.position] ?? '', line);
     }
+  }
+  if (last !== undefined && last === firstTotal && options.skipLastRows === undefined) {
+    const problem = 'the last row looks like a total. Pass { skipLastRows: 1 } to leave it out, or 0 to keep it.';
+    throw problemAt(path, last.line, last.cells.findIndex((cell) => cell !== '') + 1, problem);
   }
   // Spreadsheets leave columns that have neither a name nor a value.
   const used = surveys.filter(
