@@ -30,6 +30,8 @@ export async function bundlePackage(folder, namespaces) {
   for (const file of readdirSync(dist, { recursive: true, encoding: 'utf8' })) {
     if (/\.c?js(\.map|\.cache)?$/.test(file)) rmSync(join(dist, file));
   }
+  // Or a plain `tsc -p` would take the files that have just gone to be up to date.
+  rmSync(join(dist, '.tsbuildinfo'), { force: true });
   const built = await build({
     input: entries,
     ...inputOptions(folder, namespaces),
