@@ -11,6 +11,8 @@ namespace haft {
 namespace {
 
 constexpr double kLeastOneDnnNanos = 50000;
+// The gradient of a smaller filter is too few blocks for the threads, so they divide the pixels instead.
+constexpr int64_t kLeastSplitFilterSize = 16 * kKiB;
 // A smaller part of the filter for each tap and group is not worth a matrix product.
 constexpr int64_t kLeastTapSize = 16;
 
@@ -95,7 +97,9 @@ std::unique_ptr<Kernel> MakeChannelwiseConv(const KernelSpec& spec, const Window
 }
 
 std::unique_ptr<Kernel> MakeFloatConv(const KernelSpec& spec, const WindowGeometry& geometry) {
-  if (IsPointwise(geometry)) return MakeFloatMatmul(spec, PointwiseShape(spec.primitive, geometry));
+  const bool makes_filter = spec.primitive == Primitive::kConvFilterGrad;
+  const bool splits_pixels = makes_filter && geometry.FilterSize() < kLeastSplitFilterSize;
+  if (IsPointwise(geometry) && !splits_pixels) return MakeFloatMatmul(spec, PointwiseShape(spec.primitive, geometry));
   const int64_t tap_size = geometry.GroupInputs() * geometry.GroupOutputs();
   if (geometry.groups > 1 && tap_size == 1) return MakeChannelwiseConv(spec, geometry);
 
@@ -105,7 +109,6 @@ std::unique_ptr<Kernel> MakeFloatConv(const KernelSpec& spec, const WindowGeomet
   }
   auto exact = tap_size >= kLeastTapSize ? MakeTapConv(spec, geometry) : MakePlainConv(spec, geometry);
   if (!can_use_patches) return exact;
-  const bool makes_filter = spec.primitive == Primitive::kConvFilterGrad;
   auto direct = (makes_filter ? MakePatchFilterGrad : MakePatchConv)(spec, geometry, std::move(exact));
   if (!SuitsWinograd(spec, geometry)) return direct;
   return (makes_filter ? MakeWinogradFilterGrad : MakeWinogradConv)(spec, geometry, std::move(direct));

@@ -5,6 +5,7 @@
 #include "kernels/arithmetic.h"
 #include "kernels/families.h"
 #include "kernels/onednn.h"
+#include "runtime/compute_thread.h"
 #include "simd/matrix_vector.h"
 
 namespace haft {
@@ -45,7 +46,8 @@ class MatrixVector : public Kernel {
         count_(shape.m * shape.n),
         depth_(shape.k),
         has_dense_depth_(count_ == 1 || (shape.m == 1 ? shape.transpose_b : !shape.transpose_a)),
-        block_(has_dense_depth_ ? 16 : 256),
+        block_(has_dense_depth_ ? 16
+                                : std::clamp<int64_t>(RoundUp(CeilDiv(count_ * batch_, TeamSize()), 64), 256, 1024)),
         loops_(simd::FindMatrixVectorLoops()) {
     needs_.nanos = shape.NanosAt(3 * kNanosPerByte);
   }

@@ -7,10 +7,10 @@
 
 namespace haft {
 
-PackedMatrix::PackedMatrix(int64_t depth, int64_t columns)
+PackedMatrix::PackedMatrix(int64_t depth, int64_t columns, int64_t most_depth)
     : products_(simd::FindProducts()),
       depth_(depth),
-      block_depth_(std::min(depth, RoundUp(CeilDiv(depth, CeilDiv(depth, simd::kPanelDepth)), 16))),
+      block_depth_(std::min(depth, RoundUp(CeilDiv(depth, CeilDiv(depth, most_depth)), 16))),
       padded_columns_(RoundUp(columns, products_.lanes)),
       size_(RoundUp(CheckedProduct(depth, padded_columns_), kAlignment / kFloatBytes)) {}
 

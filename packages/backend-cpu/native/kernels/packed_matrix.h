@@ -1,7 +1,7 @@
 // The layout in which products read their second operand fastest, and how a weight is kept in it.
 //
-// The rows are cut into blocks of equal depth, and each block into panels. The layout depends only on the matrix and
-// the instruction set, so one packed weight serves every batch size, and sums round the same whether it is kept or not.
+// The rows are cut into blocks of equal depth, and each block into panels. The layout does not depend on the other
+// operand's size, so one packed weight serves every batch size, and sums round the same whether it is kept or not.
 
 #pragma once
 
@@ -18,7 +18,10 @@ constexpr int64_t kFloatBytes = sizeof(float);
 
 class PackedMatrix {
  public:
-  PackedMatrix(int64_t depth, int64_t columns);
+  // Deeper blocks pass over the result less often, and shallower ones leave more of the cache to the other operand.
+  static constexpr int64_t kMostDepth = 512;
+
+  PackedMatrix(int64_t depth, int64_t columns, int64_t most_depth = kMostDepth);
 
   const simd::Products& products() const { return products_; }
   int64_t depth() const { return depth_; }

@@ -14,6 +14,9 @@ namespace {
 // With a block's depth, this many rows of `a` stay in the second-level cache.
 constexpr int64_t kCachedRows = 32 * simd::kTileRows;
 
+// Rows of `a` that are read in one go are fetched this far ahead, unless there is a new part of `b` to fetch.
+constexpr int64_t kRowsAhead = 9 * simd::kTileRows;
+
 // Copies the columns of `from` in tiles, each with room for `packed_depth` rows.
 void Interleave(const simd::Panel from, float* packed, int64_t packed_depth) {
   constexpr int64_t kTile = simd::kTileRows;
@@ -42,7 +45,7 @@ class PanelMatmul : public Kernel {
         a_(spec.operands[0].slot),
         b_(spec.operands[1]),
         result_(spec.result.slot),
-        layout_(shape.k, shape.n),
+        layout_(shape.k, shape.n, PackedMatrix::kMostDepth / (shape.transpose_a ? 2 : 1)),
         packs_a_(shape.transpose_a && shape.m >= 64 && shape.n >= 64),
         packs_b_(PacksB()),
         kept_tiling_(TilingFor(false)),
@@ -68,7 +71,10 @@ class PanelMatmul : public Kernel {
         simd::PanelProduct product = ProductOf(frame, block, finish);
         if (kept.storage) {
           const Tiling::Block next = tiling[std::min(index + 1, tiling.count() - 1)];
-          layout_.Announce(product, FloatsOf(kept) + next.matrix * layout_.size(), 0, next.first_column, next.columns);
+          if (product.upcoming == nullptr || next.first_column != block.first_column || next.matrix != block.matrix) {
+            layout_.Announce(product, FloatsOf(kept) + next.matrix * layout_.size(), 0, next.first_column,
+                             next.columns);
+          }
           layout_.Multiply(product, FloatsOf(kept) + block.matrix * layout_.size(), block.first_column,
                            [&](simd::PanelProduct& part, int64_t k) { AimAtA(part, k, scratch); });
         } else {
@@ -95,7 +101,10 @@ class PanelMatmul : public Kernel {
     const int64_t most_columns = layout_.MostColumns() * (packs ? 2 : 1);
     const Tiling::Axis rows{shape_.m, simd::kTileRows, most_rows, packs ? 12 : 3};
     const Tiling::Axis columns{shape_.n, layout_.products().panel_width, most_columns, packs_a_ ? 12 : 4};
-    return {shape_.batch, rows, columns, shape_.batch == 1 && shape_.n > shape_.m};
+    // Threads divide whichever is larger: `b`, or the rows of `a` and the result, which neighbouring kernels divide
+    // too.
+    const bool is_b_larger = shape_.k * shape_.n > shape_.m * (shape_.k + shape_.n);
+    return {shape_.batch, rows, columns, shape_.batch == 1 && is_b_larger};
   }
 
   // Packed, a transposed `a` has each tile's rows interleaved.
@@ -114,7 +123,7 @@ class PanelMatmul : public Kernel {
 
   KeptForm FindKeptB(const Frame& frame) const {
     if (!packs_b_) return {};
-    const FormKey key{kMatrixForm, shape_.batch, shape_.k, shape_.n, shape_.transpose_b ? 1 : 0};
+    const FormKey key{kMatrixForm, shape_.batch, shape_.k, shape_.n, shape_.transpose_b ? 1 : 0, layout_.block_depth()};
     return FindKeptForm(frame, b_, key, shape_.batch * layout_.size(), [&](KeptForm& form) {
       const int64_t blocks = CeilDiv(shape_.k, layout_.block_depth());
       const double nanos = Nanos(b_.count, 8 * kNanosPerByte);
@@ -141,6 +150,10 @@ class PanelMatmul : public Kernel {
     product.columns = block.columns;
     product.finish = &finish;
     product.first_column = block.first_column;
+    if (!shape_.transpose_a && shape_.k == layout_.block_depth()) {
+      product.upcoming = product.a + kRowsAhead * shape_.k;
+      product.upcoming_size = block.rows * shape_.k;
+    }
     return product;
   }
 

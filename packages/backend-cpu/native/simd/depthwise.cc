@@ -40,7 +40,22 @@ void Depthwise(const DepthwiseRun& shared) {
     float* starts[kDepthwisePixels];
     for (int i = 0; i < kDepthwisePixels; i++)
       starts[i] = run.result + std::min(first + i, run.outputs - 1) * run.channels;
+    // Short rows come with so many channels that their next outputs would not fit the cache.
+    const bool fetches_outputs = run.outputs > 2 * kDepthwisePixels && first + kDepthwisePixels < run.outputs;
+    const float* next_outputs = fetches_outputs ? starts[0] + kDepthwisePixels * run.channels : nullptr;
+    // Only the last lines are new to the cache, as the row of outputs above has read the others.
+    const float* next_inputs[kStride];
+    for (int i = 0; i < kStride; i++) {
+      const int64_t line = std::max<int64_t>(run.lines - 1 - i, 0);
+      const float* inner = run.pixels[line * run.line_length + first * kStride + kTaps - 1];
+      next_inputs[i] = inner + kDepthwisePixels * kStride * run.channels;
+    }
     ForEachChannelVector(run.channels, [&](auto d, int64_t channel) HAFT_IN_PLACE {
+      // The channel loop jumps about too much for the processor's own prefetching, so the next pixels are fetched here.
+      constexpr int64_t kShare = kDepthwisePixels * hn::MaxLanes(decltype(d)());
+      for (int i = 0; i < kStride; i++)
+        PrefetchFloats<kShare * kStride>(next_inputs[i] + channel * kDepthwisePixels * kStride);
+      if (next_outputs != nullptr) PrefetchFloats<kShare>(next_outputs + channel * kDepthwisePixels);
       Tile<decltype(d), kDepthwisePixels, 1> tile;
       tile.Clear();
       for (int64_t line = 0; line < run.lines; line++) {

@@ -43,6 +43,8 @@ HWY_INLINE void AddScaledRows(float* sums, const float* rows, const float* scale
   float scale[kRows];
   std::copy_n(scales, kRows, scale);
   ForEachVector(count, [&](auto d, int64_t i) HWY_ATTR {
+    // The processor's own prefetching starts afresh on each row, which is too short for it.
+    for (int k = 0; k < kRows; k++) __builtin_prefetch(rows + (kRows + k) * stride + i, 0, 2);
     auto sum = hn::Mul(hn::Set(d, scale[0]), hn::LoadU(d, rows + i));
     for (int k = 1; k < kRows; k++) sum = hn::MulAdd(hn::Set(d, scale[k]), hn::LoadU(d, rows + k * stride + i), sum);
     hn::StoreU(hn::Add(sum, hn::LoadU(d, sums + i)), d, sums + i);

@@ -23,9 +23,8 @@ namespace {
 // has the wide tile too, so that its logic can be tested on any machine.
 constexpr int kPanelVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
-constexpr int64_t kLineFloats = kAlignment / sizeof(float);
-// Each turn prefetches as much as one row of a panel holds.
-constexpr int64_t kPrefetchesPerTurn = CeilDiv(kPanelWidth, kLineFloats);
+// Enough to fetch the next block of `b` during a product of 48 rows.
+constexpr int64_t kPrefetchesPerTurn = CeilDiv(kPanelWidth, 2 * kLineFloats);
 // So many rows of `a` stay in cache while all panels pass by.
 constexpr int64_t kGroupRows = 8 * kTileRows;
 
@@ -69,11 +68,7 @@ HWY_INLINE void AddOuterProduct(Tile<Floats, kRows, kVectors>& tile, const float
   const Floats d;
   FloatVector row[kVectors];
 #pragma GCC unroll 4
-  for (int j = 0; j < kVectors; j++) {
-    row[j] = hn::LoadU(d, b + j * kLanes);
-    // A panel of such vectors is too large for the first-level cache.
-    if constexpr (kLanes >= kLineFloats) __builtin_prefetch(b + (8 * kVectors + j) * kLanes);
-  }
+  for (int j = 0; j < kVectors; j++) row[j] = hn::LoadU(d, b + j * kLanes);
 #pragma GCC unroll 8
   for (int i = 0; i < kRows; i++) {
     const FloatVector scale = hn::Set(d, a[i][offset]);
@@ -82,48 +77,52 @@ HWY_INLINE void AddOuterProduct(Tile<Floats, kRows, kVectors>& tile, const float
   }
 }
 
-// `offset_of(offsets, k)` gives `offsets[k]` within a turn.
-template <int kRows, int kVectors, class OffsetOf>
-HWY_INLINE void AddTurns(Tile<Floats, kRows, kVectors>& tile, const float* const (&a)[kRows],
-                         const PanelProduct& product, const Columns& columns, Lookahead& lookahead,
-                         const OffsetOf& offset_of) {
-  const float* b = columns.b;
-  const int64_t b_stride = columns.b_stride;
+// For a panel with no gaps between its rows. Returns the depth that it took, which is a whole number of turns.
+template <bool kHasDenseTurns, int kRows, int kVectors>
+HWY_INLINE int64_t AddTurns(Tile<Floats, kRows, kVectors>& tile, const float* const (&a)[kRows],
+                            const PanelProduct& product, const float* b, Lookahead& lookahead) {
+  constexpr int64_t kStride = kVectors * kLanes;
+  const int64_t depth = product.depth & -kTurnDepth;
   const int64_t* offsets = product.depth_offsets;
   auto [ahead, step] = lookahead;
-  for (const int64_t* end = offsets + (product.depth & -kTurnDepth); offsets != end; offsets += kTurnDepth) {
+  for (const int64_t* end = offsets + depth; offsets != end; offsets += kTurnDepth, b += kTurnDepth * kStride) {
+    const int64_t first = *offsets;
 #pragma GCC unroll 4
-    for (int64_t k = 0; k < kTurnDepth; k++, b += b_stride) {
-      AddOuterProduct(tile, a, offset_of(offsets, k), b);
+    for (int64_t k = 0; k < kTurnDepth; k++) {
+      AddOuterProduct(tile, a, kHasDenseTurns ? first + k : offsets[k], b + k * kStride);
+      // A panel this wide is too large for the first-level cache.
+      if constexpr (kStride > 2 * kLineFloats) PrefetchFloats<kStride>(b + (k + 2 * kTurnDepth) * kStride);
       if (k >= kPrefetchesPerTurn) continue;
       __builtin_prefetch(ahead, 0, 2);
       ahead += step;
     }
   }
   lookahead.next = ahead;
+  return depth;
 }
 
+// Every instruction saved here counts, most of all on a core that runs a second thread.
 template <int kRows, int kVectors>
 HWY_INLINE void AddOuterProducts(Tile<Floats, kRows, kVectors>& tile, const float* const (&a)[kRows],
                                  const PanelProduct& product, const Columns& columns, Lookahead& lookahead) {
-  // Loads are what a core runs short of, most of all when it has a second thread.
-  if (product.has_dense_turns) {
-    AddTurns(tile, a, product, columns, lookahead, [](const int64_t* offsets, int64_t k) { return *offsets + k; });
-  } else {
-    AddTurns(tile, a, product, columns, lookahead, [](const int64_t* offsets, int64_t k) { return offsets[k]; });
+  int64_t done = 0;
+  if (columns.b_stride == kVectors * kLanes) {
+    done = product.has_dense_turns ? AddTurns<true>(tile, a, product, columns.b, lookahead)
+                                   : AddTurns<false>(tile, a, product, columns.b, lookahead);
   }
+  const int64_t b_stride = columns.b_stride;
+  const float* b = columns.b + done * b_stride;
+  const int64_t* end = product.depth_offsets + product.depth;
 #pragma GCC unroll 1
-  for (int64_t k = product.depth & -kTurnDepth; k < product.depth; k++) {
-    AddOuterProduct(tile, a, product.depth_offsets[k], columns.b + k * columns.b_stride);
+  for (const int64_t* offset = product.depth_offsets + done; offset != end; offset++, b += b_stride) {
+    AddOuterProduct(tile, a, *offset, b);
   }
 }
 
 template <int kRows, int kVectors>
 HWY_INLINE void PrefetchTile(const float* tile, int64_t stride) {
 #pragma GCC unroll 8
-  for (int i = 0; i < kRows; i++) {
-    for (int64_t j = 0; j < kVectors * kLanes; j += kLineFloats) __builtin_prefetch(tile + i * stride + j);
-  }
+  for (int i = 0; i < kRows; i++) PrefetchFloats<kVectors * kLanes>(tile + i * stride);
 }
 
 // Takes the rows from `begin` up to `end`. Only tiles of four rows may be left incomplete.
@@ -189,7 +188,7 @@ constexpr int64_t PackedWidth(int64_t columns) {
 }
 
 Lookahead LookaheadOf(const PanelProduct& product) {
-  if (product.upcoming_size == 0 || product.depth < kTurnDepth) return {reinterpret_cast<const char*>(product.b), 0};
+  if (product.upcoming_size == 0 || product.depth < kTurnDepth) return {reinterpret_cast<const char*>(&product), 0};
   const int64_t tiles = CeilDiv(product.rows, kTileRows) * CeilDiv(product.columns, kPanelWidth);
   const int64_t prefetches = tiles * (product.depth / kTurnDepth) * kPrefetchesPerTurn;
   const int64_t step = std::min(kAlignment, CeilDiv(product.upcoming_size * int64_t{sizeof(float)}, prefetches));
@@ -279,8 +278,7 @@ void PackWholePanels(const Panel block, float* packed, int64_t packed_depth) {
       for (int64_t k = first; k < end; k++) {
         const float* in = block.data + k * block.depth_stride + column;
         float* out = packed + column * packed_depth + k * kPanelWidth;
-        for (int64_t j = 0; j < kPanelWidth; j += kLineFloats)
-          __builtin_prefetch(in + kTogether * block.depth_stride + j);
+        PrefetchFloats<kPanelWidth>(in + kTogether * block.depth_stride);
         for (int64_t j = 0; j < kPanelWidth; j += kLanes) hn::StoreU(hn::LoadU(d, in + j), d, out + j);
       }
     }

@@ -7,6 +7,7 @@
 #define HAFT_SIMD_TILE_INL_H_
 #endif
 
+#include "base/sizes.h"
 #include "simd/finish.h"
 #include "simd/vector-inl.h"
 
@@ -16,6 +17,14 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace haft::simd::HWY_NAMESPACE {
+
+constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+
+template <int64_t kCount>
+HWY_INLINE void PrefetchFloats(const float* first) {
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kCount; i += kLineFloats) __builtin_prefetch(first + i);
+}
 
 // As ForEachVector, but what is left after the whole vectors goes four lanes at a time where it can.
 template <class Body>
