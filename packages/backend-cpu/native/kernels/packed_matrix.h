@@ -49,6 +49,7 @@ class PackedMatrix {
       simd::PanelProduct product = PartOf(whole, k);
       product.b = packed + OffsetOf(k, column);
       product.b_stride = simd::kPacked;
+      product.is_b_cold = whole.is_b_cold && k == 0;
       if (k + block_depth_ < depth_) Announce(product, packed, k + block_depth_, column, whole.columns);
       aim(product, k);
       products_.multiply(product);

@@ -17,6 +17,9 @@ constexpr int64_t kCachedRows = 32 * simd::kTileRows;
 // Rows of `a` that are read in one go are fetched this far ahead, unless there is a new part of `b` to fetch.
 constexpr int64_t kRowsAhead = 9 * simd::kTileRows;
 
+// With more rows, the wait for `b` at the start is too small a part to matter.
+constexpr int64_t kMostColdRows = 512;
+
 // Copies the columns of `from` in tiles, each with room for `packed_depth` rows.
 void Interleave(const simd::Panel from, float* packed, int64_t packed_depth) {
   constexpr int64_t kTile = simd::kTileRows;
@@ -70,6 +73,7 @@ class PanelMatmul : public Kernel {
         const Tiling::Block block = tiling[index];
         simd::PanelProduct product = ProductOf(frame, block, finish);
         if (kept.storage) {
+          product.is_b_cold = shape_.m <= kMostColdRows;
           const Tiling::Block next = tiling[std::min(index + 1, tiling.count() - 1)];
           if (product.upcoming == nullptr || next.first_column != block.first_column || next.matrix != block.matrix) {
             layout_.Announce(product, FloatsOf(kept) + next.matrix * layout_.size(), 0, next.first_column,

@@ -63,24 +63,21 @@ class ProductStage : public Stage {
   int64_t PackedSize(int64_t depth) const { return depth * RoundUp(b_.columns, products_.panel_width); }
 
   void Pack(const float* b, int64_t depth, float* packed) const {
-    for (int64_t column = 0; column < b_.columns; column += products_.panel_width) {
-      const int64_t columns = std::min(products_.panel_width, b_.columns - column);
-      products_.pack({b + column * b_.column_stride, depth, columns, b_.row_stride, b_.column_stride},
-                     packed + column * depth);
-    }
+    products_.pack_block({b, depth, b_.columns, b_.row_stride, b_.column_stride}, packed, 0, depth);
   }
 
   // Takes a product with all the columns of `b`, in panels of `packed_depth` rows.
   void Multiply(const simd::PanelProduct& whole, int64_t packed_depth) const {
     const int64_t width = products_.panel_width;
     simd::PanelProduct part = whole;
+    part.has_dense_turns = whole.depth > 1 && whole.depth_offsets[1] - whole.depth_offsets[0] == 1;
     for (int64_t k = 0; k < whole.depth; k += simd::kPanelDepth) {
       part.depth = std::min(simd::kPanelDepth, whole.depth - k);
       part.depth_offsets = whole.depth_offsets + k;
       part.adds_to_c = whole.adds_to_c || k > 0;
       for (int64_t column = 0; column < whole.columns; column += width) {
         part.columns = std::min(width, whole.columns - column);
-        part.b = whole.b + column * packed_depth + k * width;
+        part.b = whole.b + column * packed_depth + k * RoundUp(part.columns, products_.lanes);
         part.c = whole.c + column;
         products_.multiply(part);
       }
@@ -146,7 +143,7 @@ class RowProduct : public ProductStage {
     float* result = result_.At(frame, group, first);
     const bool is_direct = result_.column_stride == 1;
     float* out = is_direct ? result : packed + PackedSize(b_.rows);
-    Multiply({a, block_offsets_.data(), column_offsets_.data(), packed, products_.panel_width, out,
+    Multiply({a, block_offsets_.data(), column_offsets_.data(), packed, simd::kPacked, out,
               is_direct ? result_.row_stride : b_.columns, block.rows(), b_.columns, depth, false},
              b_.rows);
     if (!is_direct) CopyOut(out, block.rows(), result);
@@ -175,7 +172,7 @@ class SummedProduct : public ProductStage {
     Pack(b, block.rows(), packed);
     int64_t used = UsedColumns(a, block.rows());
     if (used < a_.columns && !IsFinite(b, block.rows())) used = a_.columns;
-    Multiply({a, column_offsets_.data(), block_offsets_.data(), packed, products_.panel_width, sums, b_.columns, used,
+    Multiply({a, column_offsets_.data(), block_offsets_.data(), packed, simd::kPacked, sums, b_.columns, used,
               b_.columns, block.rows(), true},
              block.rows());
     if (block.ends_item) CopyOut(sums, result_.rows, result_.At(frame, group, 0));

@@ -28,6 +28,8 @@ constexpr int64_t kPrefetchesPerTurn = CeilDiv(kPanelWidth, 2 * kLineFloats);
 // So many rows of `a` stay in cache while all panels pass by.
 constexpr int64_t kGroupRows = 8 * kTileRows;
 
+constexpr int64_t kShallowDepth = 64;
+
 // Walks through memory that will be needed next, slowly enough to arrive at its end together with the product.
 struct Lookahead {
   const char* next;
@@ -131,13 +133,15 @@ HWY_NOINLINE void MultiplyTiles(const PanelProduct& product, const Columns& colu
                                 Lookahead& lookahead) {
   const Floats d;
   const Finish* finish = product.finish;
+  // A shallow tile is over before its own part of a large result could arrive, so it fetches that of a later one.
+  const int64_t ahead = product.depth <= kShallowDepth && finish != nullptr ? kGroupRows / 2 * product.c_stride : 0;
   for (int64_t first = begin; first < end; first += kRows) {
     const int64_t rows = kRows > 4 ? kRows : std::min<int64_t>(kRows, end - first);
     float* const c = product.c + first * product.c_stride + columns.first;
     const auto out = [c, &product](int i) HAFT_IN_PLACE { return c + i * product.c_stride; };
-    PrefetchTile<kRows, kVectors>(c, product.c_stride);
+    PrefetchTile<kRows, kVectors>(c + ahead, product.c_stride);
     if (finish != nullptr && finish->elements != nullptr) {
-      PrefetchTile<kRows, kVectors>(finish->elements + (c - finish->result), product.c_stride);
+      PrefetchTile<kRows, kVectors>(finish->elements + (c - finish->result) + ahead, product.c_stride);
     }
     const float* a[kRows];
 #pragma GCC unroll 8
@@ -187,26 +191,47 @@ constexpr int64_t PackedWidth(int64_t columns) {
   return std::min(kPanelWidth, RoundUp(columns, kLanes));
 }
 
-Lookahead LookaheadOf(const PanelProduct& product) {
-  if (product.upcoming_size == 0 || product.depth < kTurnDepth) return {reinterpret_cast<const char*>(&product), 0};
-  const int64_t tiles = CeilDiv(product.rows, kTileRows) * CeilDiv(product.columns, kPanelWidth);
+// Spreads the fetching of `size` floats over the time that so many rows and columns of a product take.
+Lookahead LookaheadOf(const PanelProduct& product, const float* data, int64_t size, int64_t rows, int64_t columns) {
+  const int64_t tiles = CeilDiv(rows, kTileRows) * CeilDiv(columns, kPanelWidth);
   const int64_t prefetches = tiles * (product.depth / kTurnDepth) * kPrefetchesPerTurn;
-  const int64_t step = std::min(kAlignment, CeilDiv(product.upcoming_size * int64_t{sizeof(float)}, prefetches));
-  return {reinterpret_cast<const char*>(product.upcoming), step};
+  if (size == 0 || prefetches == 0) return {reinterpret_cast<const char*>(&product), 0};
+  return {reinterpret_cast<const char*>(data),
+          std::min(kAlignment, CeilDiv(size * int64_t{sizeof(float)}, prefetches))};
+}
+
+Columns ColumnsAt(const PanelProduct& product, int64_t first) {
+  const int64_t count = std::min(kPanelWidth, product.columns - first);
+  if (product.b_stride == kPacked) return {product.b + first * product.depth, PackedWidth(count), first, count};
+  return {product.b + first, product.b_stride, first, count};
+}
+
+int64_t GroupEnd(const PanelProduct& product, int64_t row) {
+  return product.rows - row < kGroupRows + 2 * kTileRows ? product.rows : row + kGroupRows;
+}
+
+// Takes the first group of rows, and fetches each panel during the one before. Returns where that group ends.
+int64_t MultiplyByColdPanels(const PanelProduct& product) {
+  const int64_t end = GroupEnd(product, 0);
+  const int64_t size = kPanelWidth * product.depth;
+  Lookahead lookahead = LookaheadOf(product, product.b, size, end, kPanelWidth);
+  for (int64_t first = 0; first < product.columns; first += kPanelWidth) {
+    const Columns columns = ColumnsAt(product, first);
+    const bool is_last = first + kPanelWidth >= product.columns;
+    lookahead.next = reinterpret_cast<const char*>(is_last && product.upcoming ? product.upcoming : columns.b + size);
+    MultiplyPanel<kPanelVectors>(product, columns, 0, end, lookahead);
+  }
+  return end;
 }
 
 void Multiply(const PanelProduct& product) {
-  Lookahead lookahead = LookaheadOf(product);
-  for (int64_t row = 0; row < product.rows;) {
-    const int64_t end = product.rows - row < kGroupRows + 2 * kTileRows ? product.rows : row + kGroupRows;
+  int64_t row = product.is_b_cold ? MultiplyByColdPanels(product) : 0;
+  Lookahead lookahead =
+      LookaheadOf(product, product.upcoming, product.upcoming_size, product.rows - row, product.columns);
+  for (; row < product.rows; row = GroupEnd(product, row)) {
     for (int64_t first = 0; first < product.columns; first += kPanelWidth) {
-      const int64_t count = std::min(kPanelWidth, product.columns - first);
-      const Columns columns = product.b_stride == kPacked
-                                  ? Columns{product.b + first * product.depth, PackedWidth(count), first, count}
-                                  : Columns{product.b + first, product.b_stride, first, count};
-      MultiplyPanel<kPanelVectors>(product, columns, row, end, lookahead);
+      MultiplyPanel<kPanelVectors>(product, ColumnsAt(product, first), row, GroupEnd(product, row), lookahead);
     }
-    row = end;
   }
 }
 
@@ -264,10 +289,6 @@ void PackPanel(const Panel panel, float* packed, int64_t width) {
   }
 }
 
-void Pack(const Panel& panel, float* packed) {
-  PackPanel(panel, packed, kPanelWidth);
-}
-
 // Reads dense rows across all whole panels, a few at a time, since memory is much faster when read in order.
 void PackWholePanels(const Panel block, float* packed, int64_t packed_depth) {
   constexpr int64_t kTogether = 8;
@@ -303,7 +324,7 @@ void PackBlock(const Panel& block, float* packed, int64_t first_row, int64_t pac
 }  // namespace
 
 Products ProductsOf() {
-  return {kLanes, kPanelWidth, Multiply, Pack, PackBlock};
+  return {kLanes, kPanelWidth, Multiply, PackBlock};
 }
 
 }  // namespace haft::simd::HWY_NAMESPACE

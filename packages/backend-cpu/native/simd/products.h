@@ -35,6 +35,8 @@ struct PanelProduct {
   // What the next product will read, to be fetched into the cache meanwhile.
   const float* upcoming = nullptr;
   int64_t upcoming_size = 0;
+  // Whether `b` is packed, and perhaps not in cache yet.
+  bool is_b_cold = false;
 };
 
 // A matrix of `depth` rows. One of its strides is 1.
@@ -61,10 +63,8 @@ struct Products {
   int64_t lanes;
   int64_t panel_width;
   void (*multiply)(const PanelProduct& product);
-  // Copies at most `panel_width` columns to rows of that width, padded with zeros to whole vectors.
-  void (*pack)(const Panel& panel, float* packed);
-  // Copies any number of columns to panels of `packed_depth` rows, one after another, from their row `first_row` on.
-  // The last panel is only as many vectors wide as it needs.
+  // Copies a matrix to panels of `packed_depth` rows, one after another, from their row `first_row` on.
+  // The last panel is only as many vectors wide as it needs, and is padded with zeros.
   void (*pack_block)(const Panel& block, float* packed, int64_t first_row, int64_t packed_depth);
 };
 
