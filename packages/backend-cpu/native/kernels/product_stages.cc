@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "kernels/packed_matrix.h"
 #include "kernels/stages.h"
 #include "kernels/strided.h"
 #include "simd/inspect.h"
@@ -12,8 +13,6 @@
 
 namespace haft {
 namespace {
-
-constexpr int64_t kFloatBytes = sizeof(float);
 
 // One matrix for each group of rows.
 struct Matrices {
@@ -40,12 +39,6 @@ struct Matrices {
   int64_t row_stride = 0;
   int64_t column_stride = 0;
 };
-
-std::vector<int64_t> Multiples(int64_t count, int64_t stride) {
-  std::vector<int64_t> multiples(count);
-  for (int64_t i = 0; i < count; i++) multiples[i] = i * stride;
-  return multiples;
-}
 
 class ProductStage : public Stage {
  protected:

@@ -7,6 +7,8 @@
 #define HAFT_SIMD_TILE_INL_H_
 #endif
 
+#include <algorithm>
+
 #include "base/sizes.h"
 #include "simd/finish.h"
 #include "simd/vector-inl.h"
@@ -18,7 +20,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace haft::simd::HWY_NAMESPACE {
 
+// A tile takes three quarters of the vector registers: AVX2 has 16, and AVX-512 and NEON have 32. The portable code
+// has the wide tile too, so that its logic can be tested on any machine.
+constexpr int kPanelVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
+constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+
+constexpr int64_t PackedWidth(int64_t columns) {
+  return std::min(kPanelWidth, RoundUp(columns, kLanes));
+}
 
 template <int64_t kCount>
 HWY_INLINE void PrefetchFloats(const float* first) {
