@@ -47,4 +47,5 @@ target_include_directories(haft_c_api SYSTEM PRIVATE ${NODE_API_INCLUDE_DIR} ${N
 target_compile_definitions(haft_c_api PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 target_link_libraries(haft_c_api PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(haft_c_api PRIVATE "LINKER:-z,nodelete")
-set_target_properties(haft_c_api PROPERTIES PREFIX "" SUFFIX ".node")
+# Its files need flags of their own, which clang-tidy finds only if each is compiled alone.
+set_target_properties(haft_c_api PROPERTIES PREFIX "" SUFFIX ".node" UNITY_BUILD OFF)

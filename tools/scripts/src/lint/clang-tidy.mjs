@@ -13,7 +13,8 @@ import { clangTool } from './tools.mjs';
 
 /** @typedef {{ file: string, buildFolder: string, passMarker: string }} Job */
 
-const SOURCE_FILE = /\.(c|cc|cpp)$/;
+/** C files are programs that tests and examples compile for themselves, so no flags are recorded for them. */
+const SOURCE_FILE = /\.(cc|cpp)$/;
 const SHARED_INPUT = /\.(h|hpp|inc)$|^\.clang-tidy$/;
 const PASS_MARKERS = join(CHECKOUT_CACHE, 'clang-tidy');
 
@@ -21,7 +22,7 @@ const PASS_MARKERS = join(CHECKOUT_CACHE, 'clang-tidy');
 export async function checkWithClangTidy() {
   const folders = readWorkspace()
     .map(({ folder }) => folder)
-    .filter((folder) => sourcesOf(folder).length > 0);
+    .filter((folder) => findFiles(folder, SOURCE_FILE).length > 0);
   if (folders.length === 0) return true;
 
   // The build records each file's flags and fetches the libraries' headers.
@@ -31,15 +32,6 @@ export async function checkWithClangTidy() {
   mkdirSync(PASS_MARKERS, { recursive: true });
   const results = await Promise.all(Array.from({ length: availableParallelism() }, () => drain(queue, program)));
   return results.every(Boolean);
-}
-
-/**
- * What the package's build compiles. Programs that its tests compile have no recorded flags.
- * @param {string} folder
- * @returns {string[]}
- */
-function sourcesOf(folder) {
-  return findFiles(join(folder, 'native'), SOURCE_FILE);
 }
 
 /**
@@ -59,7 +51,7 @@ function jobsOf(folder) {
   const sharedInputs = createHash('sha256');
   const sharedFiles = [compileCommands, join(ROOT, '.clang-tidy'), ...findFiles(folder, SHARED_INPUT)];
   for (const file of sharedFiles) sharedInputs.update(readFileSync(file));
-  return sourcesOf(folder).map((file) => {
+  return findFiles(folder, SOURCE_FILE).map((file) => {
     const key = sharedInputs.copy().update(file).update(readFileSync(file)).digest('hex');
     return { file, buildFolder, passMarker: join(PASS_MARKERS, key) };
   });
