@@ -36,6 +36,17 @@ export async function averageNumbers(
   return Array.from((await means[0].data().finally(() => disposeTensors(means))) as Float64Array);
 }
 
+/** For a whole number. Every replica gets the same answer. */
+export async function isSameOnAll(
+  parallel: ParallelOptimizer,
+  value: number,
+  context: Context | undefined,
+): Promise<boolean> {
+  const [mean] = await averageNumbers(parallel, [value], context);
+  const [shareThatDiffers] = await averageNumbers(parallel, [Number(mean !== value)], context);
+  return shareThatDiffers === 0;
+}
+
 /** Every measure is a ratio of sums, so their mean over the replicas serves as their total. */
 export async function averageSums(
   parallel: ParallelOptimizer,

@@ -26,7 +26,8 @@ function formatDuration(milliseconds: number): string {
 
 export class Progress implements Disposable {
   readonly #epochs: number;
-  readonly #hasBar = process.stdout.isTTY === true && process.env.TERM !== 'dumb';
+  /** mpirun gives a rank a terminal even when its own output goes to a file. */
+  readonly #hasBar = process.stdout.isTTY === true && process.env.TERM !== 'dumb' && !process.env.OMPI_COMM_WORLD_SIZE;
   #epoch = { number: 0, startedAt: 0, skipped: 0 };
   #drawnAt: number | undefined;
 

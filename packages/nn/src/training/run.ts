@@ -13,7 +13,14 @@ import { type AnyModel, contextOf, Evaluation, noBatches } from './evaluation.js
 import type { AnyFitOptions, EpochResult, Sources } from './fit-options.js';
 import type { Interrupts } from './interrupts.js';
 import { emptySums, Measurer, type Sums } from './measures.js';
-import { averageNumbers, averageSums, isParallel, type ParallelOptimizer, withOwnSeed } from './parallel.js';
+import {
+  averageNumbers,
+  averageSums,
+  isParallel,
+  isSameOnAll,
+  type ParallelOptimizer,
+  withOwnSeed,
+} from './parallel.js';
 import { Reporter } from './reporter.js';
 import { TrainStep } from './train-step.js';
 
@@ -98,7 +105,7 @@ export class Run implements Disposable {
   async #start(): Promise<Position | undefined> {
     // A file that cannot be written is better found now than after an epoch.
     if (this.#isChief) await this.#checkpoint?.prepare();
-    const saved = this.options.resume === false ? undefined : await this.#checkpoint?.load(this.#parts);
+    const saved = this.options.resume === false ? undefined : await this.#load();
     const resumed = saved === undefined || this.#isChief ? saved : withOwnSeed(saved);
     this.#history = resumed?.history ?? [];
     const steps = this.#stepsAfter(resumed?.epoch?.batches ?? 0);
@@ -112,6 +119,20 @@ export class Run implements Disposable {
     }
     await this.#reporter.flush();
     return resumed;
+  }
+
+  async #load(): Promise<Position | undefined> {
+    const [checkpoint, parallel, context] = [this.#checkpoint, this.#parallel, contextOf(this.model)];
+    if (checkpoint === undefined || parallel === undefined) return checkpoint?.load(this.#parts);
+    // Rank 0 may still be writing the file for an earlier call of `fit`.
+    await averageNumbers(parallel, [0], context);
+    const saved = await checkpoint.load(this.#parts);
+    const steps = (saved?.history.at(-1)?.steps ?? 0) + (saved?.epoch?.batches ?? 0);
+    if (await isSameOnAll(parallel, steps, context)) return saved;
+    throw failedPrecondition(
+      `fit: the ranks see different checkpoints: rank ${parallel.rank} finds ${steps} steps in ${checkpoint.path}. ` +
+        "Put it in a folder that all machines share, or copy rank 0's to each.",
+    );
   }
 
   async #shareWeights(): Promise<void> {
