@@ -97,19 +97,40 @@ void SetFloatMode(uint64_t mode) {
 #error "Haft's CPU device is written for x86-64 and AArch64."
 #endif
 
+// At least 1. Process 0 is the calling thread.
+int64_t AllowedCores(pid_t process) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(process, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+  return std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+int64_t RanksOnThisMachine() {
+  const std::string ranks = EnvironmentVariable("OMPI_COMM_WORLD_LOCAL_SIZE");
+  return std::clamp<int64_t>(std::strtoll(ranks.c_str(), nullptr, 10), 1, CPU_SETSIZE);
+}
+
+// mpirun makes each rank a process group, whose leader may be a shell or npm rather than this process.
+pid_t Launcher() {
+  return static_cast<pid_t>(ReadField("/proc/" + std::to_string(getpgrp()) + "/status", "PPid:", 0));
+}
+
 }  // namespace
 
 int UsableCores() {
-  int64_t cores = std::thread::hardware_concurrency();
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) cores = CPU_COUNT(&allowed);
+  const int64_t ranks = RanksOnThisMachine();
+  int64_t cores = AllowedCores(0);
+  if (ranks > 1) {
+    // The launcher may have bound each rank to a part of its own cores, such as a socket, and deals ranks out evenly.
+    const int64_t parts = std::max<int64_t>(AllowedCores(Launcher()) / cores, 1);
+    cores /= CeilDiv(ranks, parts);
+  }
   for (const std::string& folder : CgroupFolders("cpu")) {
     std::vector<int64_t> quota = ReadLimits(folder + "/cpu.max");
     if (quota.empty()) {
       quota = ReadLimits(folder + "/cpu.cfs_quota_us");
       for (const int64_t period : ReadLimits(folder + "/cpu.cfs_period_us")) quota.push_back(period);
     }
-    if (quota.size() == 2) cores = std::min(cores, CeilDiv(quota[0], quota[1]));
+    if (quota.size() == 2) cores = std::min(cores, CeilDiv(quota[0], quota[1]) / ranks);
   }
   return static_cast<int>(std::max<int64_t>(cores, 1));
 }

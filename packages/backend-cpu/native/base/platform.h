@@ -7,7 +7,8 @@
 
 namespace haft::platform {
 
-// The cores that this process may keep busy, by its affinity and its cgroup's quota.
+// The cores that this process may keep busy, by its affinity and its cgroup's quota. Under mpirun, it is this
+// rank's share of them.
 int UsableCores();
 
 // The most memory that this process can ever hold: the machine's, or its cgroup's limit.
