@@ -22,11 +22,12 @@ function fillIn(file: string, name: string, lines: readonly string[]): void {
   writeAtomically(file, [page.slice(0, start) + mark, ...lines, page.slice(end)].join('\n'));
 }
 
-export function publish(root: string, name: string, { lines, chart, headline }: Findings): void {
+export function publish(root: string, name: string, findings: Findings): void {
+  const { lines, chart, headline, page = 'performance.md' } = findings;
   const chartFile = `performance-${name}.svg`;
   const figure = chart === undefined ? [] : [`![A chart of the table below](${chartFile})`, ''];
   const hardware = `Measured on ${describeHardware()}.`;
-  fillIn(join(root, 'docs/performance.md'), name, [...figure, ...lines, '', hardware]);
+  fillIn(join(root, 'docs', page), name, [...figure, ...lines, '', hardware]);
   if (chart !== undefined) writeAtomically(join(root, 'docs', chartFile), chart);
   if (headline !== undefined) fillIn(join(root, 'README.md'), name, [headline, hardware]);
 }

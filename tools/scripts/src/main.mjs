@@ -10,6 +10,7 @@ import { packGpu, testGpu } from './commands/gpu.mjs';
 import { haft } from './commands/haft.mjs';
 import { interop } from './commands/interop.mjs';
 import { lint } from './commands/lint.mjs';
+import { mpirun } from './commands/mpirun.mjs';
 import { pnpm } from './commands/pnpm.mjs';
 import { prepare } from './commands/prepare.mjs';
 import { asan, tsan } from './commands/sanitize.mjs';
@@ -30,6 +31,7 @@ const COMMANDS = {
   haft,
   interop,
   lint,
+  mpirun,
   packGpu,
   pnpm,
   prepare,

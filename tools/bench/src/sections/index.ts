@@ -1,3 +1,4 @@
+import { allReduce } from './all-reduce.js';
 import { cApi } from './c-api.js';
 import { eventLoop } from './event-loop.js';
 import { firstAnswer } from './first-answer.js';
@@ -19,4 +20,5 @@ export const SECTIONS: readonly Section[] = [
   eventLoop,
   serving,
   cApi,
+  allReduce,
 ];

@@ -17,6 +17,8 @@ export interface Findings {
   readonly chart?: string;
   /** A paragraph for the README. */
   readonly headline?: string;
+  /** The page of docs/ that has the section's marks, if not performance.md. */
+  readonly page?: string;
 }
 
 /**

@@ -1,0 +1,25 @@
+import { createRequire } from 'node:module';
+import { type DType, StatusError } from '@haft/core';
+import type { ReduceOp, Transport } from './transport.js';
+
+export interface Addon extends Transport {
+  /** Opens the library, and resolves once every rank has. Once in a process. */
+  start(library: string): Promise<void>;
+  /** Blocks until every rank has called it. With arguments, it first takes part in one more `allReduce`. */
+  finalize(...last: [] | [bytes: Uint8Array, dtype: DType, op: ReduceOp]): void;
+  /** Stops all use of MPI at once, so that the process can exit without the others. */
+  halt(): void;
+}
+
+export function loadAddon(): Addon {
+  try {
+    return createRequire(import.meta.url)('./native/haft_mpi.node') as Addon;
+  } catch (cause) {
+    throw new StatusError(
+      'UNAVAILABLE',
+      `init: the MPI addon did not load on ${process.platform}-${process.arch}: ${(cause as Error).message}\n` +
+        "It is built on Linux, with a C++ compiler and CMake: run `npm run build` in Haft's checkout.",
+      { cause },
+    );
+  }
+}
