@@ -1,6 +1,6 @@
 // Provides Open MPI, and the commands that run its ranks on this machine with no traffic leaving it.
 
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { availableParallelism, machine } from 'node:os';
 import { dirname, join } from 'node:path';
 import { unpackPackages } from '../native/debian.mjs';
@@ -18,10 +18,11 @@ const LINK = 'haft0';
 
 /**
  * @param {Command} command
- * @returns {boolean}
+ * @returns {string | undefined} The major version, if it is a working Open MPI that Haft supports.
  */
-function works({ program, env }) {
-  return /\((Open MPI|OpenRTE)\) [45]\./.test(run(program, ['--version'], { env: { ...process.env, ...env } }).output);
+function versionOf({ program, env }) {
+  const { output } = run(program, ['--version'], { env: { ...process.env, ...env } });
+  return /\((?:Open MPI|OpenRTE)\) ([45])\./.exec(output)?.[1];
 }
 
 /**
@@ -58,7 +59,7 @@ function unpackedLauncher() {
     LD_LIBRARY_PATH: searched.filter(Boolean).join(':'),
     OMPI_MCA_mca_base_component_show_load_errors: '0',
   };
-  if (existsSync(libraries) && readdirSync(libraries).includes('pmix2')) {
+  if (existsSync(join(libraries, 'pmix2'))) {
     env.PMIX_INSTALL_PREFIX = join(libraries, 'pmix2');
     env.PMIX_MCA_mca_base_component_path = join(libraries, 'pmix2/lib/pmix');
   }
@@ -72,10 +73,10 @@ function unpackedLauncher() {
 async function provideLauncher() {
   for (const name of ['mpirun', 'mpirun.openmpi']) {
     const program = findProgram([name]);
-    if (program && works({ program, args: [], env: {} })) return { program, args: [], env: {} };
+    if (program && versionOf({ program, args: [], env: {} })) return { program, args: [], env: {} };
   }
   const unpacked = unpackedLauncher();
-  if (unpacked && works(unpacked)) return unpacked;
+  if (unpacked && versionOf(unpacked)) return unpacked;
   const program = await condaProgram({ environment: 'openmpi-5', packages: ['openmpi=5'], program: 'mpirun' });
   return { program, args: [], env: {} };
 }
@@ -86,7 +87,11 @@ async function provideLauncher() {
  * @returns {Promise<Command>}
  */
 async function confinedLauncher(transport, networkInterface) {
-  const { program, env } = await provideLauncher();
+  const launcher = await provideLauncher();
+  const { program, env } = launcher;
+  const daemonSettings = { OMPI_MCA_oob_tcp_if_include: networkInterface, PRTE_MCA_prte_if_include: networkInterface };
+  // Version 5 will not give its daemons loopback alone. On one machine it starts none, so they have no traffic.
+  const refusesInterface = networkInterface === 'lo' && versionOf(launcher) === '5';
   const settings = {
     // Containers, and the user namespace below, have only root.
     OMPI_ALLOW_RUN_AS_ROOT: '1',
@@ -94,8 +99,7 @@ async function confinedLauncher(transport, networkInterface) {
     OMPI_MCA_pml: 'ob1',
     OMPI_MCA_btl: `self,${transport}`,
     OMPI_MCA_btl_tcp_if_include: networkInterface,
-    OMPI_MCA_oob_tcp_if_include: networkInterface,
-    PRTE_MCA_prte_if_include: networkInterface,
+    ...(refusesInterface ? {} : daemonSettings),
     // Open MPI wants an ssh even if it has no use for one.
     OMPI_MCA_plm_rsh_agent: 'false',
   };
