@@ -60,7 +60,7 @@ export function* toolkitFolders(): Generator<string> {
     return;
   }
   const { CUDA_HOME, CUDA_PATH, CONDA_PREFIX, VIRTUAL_ENV } = process.env;
-  yield* [CUDA_HOME, CUDA_PATH, CONDA_PREFIX, VIRTUAL_ENV].flatMap((root) => (root ? foldersUnder(root) : []));
+  yield* [CUDA_HOME, CUDA_PATH, CONDA_PREFIX, VIRTUAL_ENV].flatMap((root) => (root ? foldersUnder(resolve(root)) : []));
   yield SYSTEM;
   yield* [...pathsIn('/usr/local', /^cuda(-1[23].*)?$/), '/opt/cuda'].flatMap(foldersUnder);
   yield* foldersOfPython();

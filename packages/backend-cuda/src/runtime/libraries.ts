@@ -1,7 +1,7 @@
 // Finds and opens each of NVIDIA's libraries, or says what was looked for.
 
-import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { basename, isAbsolute, join } from 'node:path';
 import { type Addon, type Gpu, type NativeCompiler, type NativeStream, unavailable } from './addon.js';
 import { driverFolders, namesIn, SYSTEM, toolkitFolders } from './folders.js';
 
@@ -81,6 +81,17 @@ function installAdvice(pip: string, conda: string): string {
   );
 }
 
+/** Given only a name, the loader chose the file, which the process's own map then shows. */
+function sizeOfLoaded(path: string): number | undefined {
+  try {
+    if (isAbsolute(path)) return statSync(path).size;
+    const mapped = readFileSync('/proc/self/maps', 'utf8').match(/\/.*/g);
+    return statSync(mapped?.find((file) => basename(file).startsWith(path)) ?? '').size;
+  } catch {
+    return undefined;
+  }
+}
+
 export interface Compiler {
   readonly native: NativeCompiler;
   /** Tells apart builds that report one version. */
@@ -100,7 +111,7 @@ export function openCompiler(addon: Addon, cudaVersions: readonly number[], arch
       const native = new addon.Compiler(path);
       const nearest = Math.max(...native.architectures.filter((each) => each <= architecture));
       if (nearest === -Infinity) throw new Error(`it does not compile for sm_${architecture}.`);
-      const identity = `${native.version} ${statSync(path, { throwIfNoEntry: false })?.size}`;
+      const identity = `${native.version} ${sizeOfLoaded(path)}`;
       return { native, identity, target: nearest === architecture ? `sm_${nearest}` : `compute_${nearest}` };
     },
   });
