@@ -140,7 +140,8 @@ Command Stream::ConvolutionCommand(std::vector<Pointer> pointers, size_t id) con
 }
 
 int64_t Stream::AddSequence(std::vector<size_t> base_lengths, std::vector<Command> commands) {
-  sequences_.try_emplace(next_sequence_, driver_, memory_, stream_.get(), std::move(base_lengths), std::move(commands));
+  Sequence added(driver_, memory_, stream_.get(), std::move(base_lengths), std::move(commands));
+  sequences_.emplace(next_sequence_, std::move(added));
   return next_sequence_++;
 }
 
