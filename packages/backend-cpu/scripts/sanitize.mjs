@@ -13,7 +13,7 @@ const VARIANTS = {
 };
 
 runBuild(() => {
-  const name = /** @type {keyof VARIANTS} */ (process.argv[2]);
+  const name = /** @type {keyof typeof VARIANTS} */ (process.argv[2]);
   const { sanitizers, target } = VARIANTS[name];
   const device = { folder: PACKAGE, title: `The CPU device with the ${name} sanitizer`, variant: name };
   // The ordinary build has found or fetched the libraries.
