@@ -56,7 +56,7 @@ void TF_Graph::Mirror(Reader& reply) {
     node->name = reply.Text();
     node->type = reply.Text();
     node->device = reply.Text();
-    node->outputs = reply.List([&] { return TF_Operation::Result{static_cast<TF_DataType>(reply.Integer()), {}}; });
+    node->outputs = reply.List([&] { return TF_Operation::Result{reply.Int(), {}}; });
     nodes_by_name[node->name] = node.get();
     nodes.push_back(std::move(node));
   }

@@ -12,7 +12,8 @@
 
 struct TF_Operation {
   struct Result {
-    TF_DataType type;
+    // A TF_DataType, or for a reference to a variable, 100 more, which that enum cannot hold.
+    int type;
     // It grows with the graph, under the graph's mutex.
     std::vector<TF_Input> consumers;
   };

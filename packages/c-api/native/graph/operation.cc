@@ -72,7 +72,7 @@ int TF_OperationNumOutputs(TF_Operation* oper) {
 
 TF_DataType TF_OperationOutputType(TF_Output output) {
   const TF_Operation::Result* result = ResultAt(output);
-  return result == nullptr ? TF_DataType() : result->type;
+  return static_cast<TF_DataType>(result == nullptr ? 0 : result->type);
 }
 
 int TF_OperationOutputListLength(TF_Operation* oper, const char* arg_name, TF_Status* status) {
