@@ -8,6 +8,7 @@
 #include "kernels/families.h"
 #include "kernels/stages.h"
 #include "runtime/compute_thread.h"
+#include "simd/products.h"
 
 namespace haft {
 namespace {
@@ -17,7 +18,7 @@ using Kind = RowsSpec::Stage::Kind;
 // The elements that a block has of the widest value.
 constexpr int64_t kBlockElements = 4096;
 // A product needs this many rows to be worth starting, and with more it could skip fewer zeros.
-constexpr int64_t kProductBlockRows = 32;
+constexpr int64_t kProductBlockRows = 6 * simd::kTileRows;
 // Columns are summed in order within a block and within an item, so these keep the rounding error small.
 constexpr int64_t kMostBlockRows = 1024;
 constexpr int64_t kMostSummedBlocks = 128;
@@ -162,8 +163,8 @@ class Rows : public Kernel {
     }
     // A power of two, so that a block is whole strips if the width allows.
     int64_t rows = kMostBlockRows;
-    while (rows > least_rows && rows > kBlockElements / widest) rows /= 2;
-    plan_.block_rows = std::min(rows, plan_.group_rows);
+    while (rows > 1 && rows > kBlockElements / widest) rows /= 2;
+    plan_.block_rows = std::min(std::max(rows, least_rows), plan_.group_rows);
   }
 
   void ChooseItems(const RowsSpec& spec) {
