@@ -45,9 +45,9 @@ test('a killed rank ends the job, and a restart goes on from the last checkpoint
   for (const rank of [0, 1]) expect(resumed.report(rank).fit).toEqual(together.report(0).fit);
 });
 
-test('ranks in two network namespaces reach the same weights over TCP', async ({ skip }) => {
-  const launcher = await namespacedMpirun().catch((error) => skip(error.message));
-  const job = await train(launcher);
+test('ranks reach the same weights over TCP: between two namespaces, or on loopback where none may be made', async () => {
+  const [namespaced, local] = [await namespacedMpirun().catch(() => undefined), await ranks(2)];
+  const job = await train(namespaced ?? { ...local, env: { ...local.env, OMPI_MCA_btl: 'self,tcp' } });
   for (const rank of [0, 1]) expect(job.report(rank).fit).toEqual(together.report(0).fit);
-  expect(job.stderr).toContain('crossed the link between the namespaces');
+  expect(job.stderr.includes('crossed the link between the namespaces')).toBe(namespaced !== undefined);
 });

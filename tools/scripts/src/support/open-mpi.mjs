@@ -102,6 +102,7 @@ async function confinedLauncher(transport, networkInterface) {
     ...(refusesInterface ? {} : daemonSettings),
     // Open MPI wants an ssh even if it has no use for one.
     OMPI_MCA_plm_rsh_agent: 'false',
+    PRTE_MCA_plm_ssh_agent: 'false',
   };
   return { program, args: ['--oversubscribe', '--bind-to', 'none'], env: { ...env, ...settings } };
 }

@@ -35,7 +35,7 @@ END
 chmod +x "$folder/enter"
 
 status=0
-PATH=$(dirname "$mpirun"):$PATH TMPDIR=$folder OMPI_MCA_plm_rsh_agent=$folder/enter \
+PATH=$(dirname "$mpirun"):$PATH TMPDIR=$folder OMPI_MCA_plm_rsh_agent=$folder/enter PRTE_MCA_plm_ssh_agent=$folder/enter \
   "$mpirun" --host "$first,$second" -n 2 "$@" || status=$?
 awk -v link="$link:" '$1 == link { printf "%.1f MB crossed the link between the namespaces\n", ($2 + $10) / 1e6 }' \
   /proc/net/dev >&2
