@@ -136,10 +136,9 @@ class RowProduct : public ProductStage {
     float* result = result_.At(frame, group, first);
     const bool is_direct = result_.column_stride == 1;
     float* out = is_direct ? result : packed + PackedSize(b_.rows);
-    Multiply(
-        {a, block_offsets_.data(), column_offsets_.data(), packed, simd::kPacked, out,
-         is_direct ? result_.row_stride : b_.columns, block.rows(), b_.columns, depth, false, a_.column_stride == 1},
-        b_.rows);
+    Multiply({a, block_offsets_.data(), column_offsets_.data(), packed, simd::kPacked, out,
+              is_direct ? result_.row_stride : b_.columns, block.rows(), b_.columns, depth, false},
+             b_.rows);
     if (!is_direct) CopyOut(out, block.rows(), result);
   }
 
