@@ -35,8 +35,8 @@ const LAYERS: Readonly<Record<string, Layer>> = {
   'a filter': convolution('conv', 5, [5, 5, 20, 35]),
   'a grouped filter': convolution('conv', 5, [3, 3, 6, 40], 2),
   'a mirrored filter': convolution('convInputGrad', 5, [5, 5, 20, 35]),
-  "a filter in Winograd's form": convolution('conv', 7, [3, 3, 40, 75]),
-  "a mirrored filter in Winograd's form": convolution('convInputGrad', 7, [3, 3, 40, 75]),
+  "a filter in Winograd's form": convolution('conv', 11, [3, 3, 24, 75]),
+  "a mirrored filter in Winograd's form": convolution('convInputGrad', 11, [3, 3, 24, 75]),
 };
 
 const device = cpuDevice();

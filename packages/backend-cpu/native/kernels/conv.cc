@@ -110,7 +110,7 @@ std::unique_ptr<Kernel> MakeFloatConv(const KernelSpec& spec, const WindowGeomet
   auto exact = tap_size >= kLeastTapSize ? MakeTapConv(spec, geometry) : MakePlainConv(spec, geometry);
   if (!can_use_patches) return exact;
   auto direct = (makes_filter ? MakePatchFilterGrad : MakePatchConv)(spec, geometry, std::move(exact));
-  if (!SuitsWinograd(spec, geometry)) return direct;
+  if (!SuitsWinograd(geometry)) return direct;
   return (makes_filter ? MakeWinogradFilterGrad : MakeWinogradConv)(spec, geometry, std::move(direct));
 }
 

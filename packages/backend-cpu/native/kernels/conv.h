@@ -22,7 +22,7 @@ std::unique_ptr<Kernel> MakePatchFilterGrad(const KernelSpec& spec, const Window
                                             std::unique_ptr<Kernel> fallback);
 
 // For 3 × 3 filters with strides of 1, if there are channels and pixels enough to repay the transforms.
-bool SuitsWinograd(const KernelSpec& spec, const WindowGeometry& geometry);
+bool SuitsWinograd(const WindowGeometry& geometry);
 std::unique_ptr<Kernel> MakeWinogradConv(const KernelSpec& spec, const WindowGeometry& geometry,
                                          std::unique_ptr<Kernel> fallback);
 std::unique_ptr<Kernel> MakeWinogradFilterGrad(const KernelSpec& spec, const WindowGeometry& geometry,

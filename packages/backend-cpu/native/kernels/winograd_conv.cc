@@ -15,7 +15,9 @@ namespace {
 
 constexpr int64_t kPoints = simd::kWinogradPoints;
 constexpr int64_t kTaps = 9;
+// With fewer, too little is saved to repay the transforms and the larger filter.
 constexpr int64_t kLeastChannels = 24;
+constexpr int64_t kLeastTiles = 32;
 // The filter is transformed in pieces of this many rows and columns.
 constexpr int64_t kPieceDepth = 16;
 constexpr int64_t kPieceColumns = 64;
@@ -178,15 +180,13 @@ class WinogradConv : public Kernel {
 
 }  // namespace
 
-bool SuitsWinograd(const KernelSpec& spec, const WindowGeometry& geometry) {
+bool SuitsWinograd(const WindowGeometry& geometry) {
   const auto& [depth, height, width] = geometry.axes;
   const auto fits = [](const WindowAxis& axis) { return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1; };
   const bool is_flat = depth.input == 1 && depth.output == 1 && depth.taps == 1 && depth.pad == 0;
   if (!is_flat || !fits(height) || !fits(width) || geometry.groups > 1) return false;
-  // A filter that is transformed on every run needs more tiles to repay that.
-  const int64_t least_tiles = spec.operands[1].weight ? 16 : 32;
   return std::min(geometry.input_channels, geometry.output_channels) >= kLeastChannels &&
-         WinogradTiles(geometry).count() >= least_tiles;
+         WinogradTiles(geometry).count() >= kLeastTiles;
 }
 
 std::unique_ptr<Kernel> MakeWinogradConv(const KernelSpec& spec, const WindowGeometry& geometry,
