@@ -1,5 +1,7 @@
 #include "kernels/passes.h"
 
+#include <algorithm>
+
 namespace haft {
 namespace {
 
@@ -117,6 +119,36 @@ class StepWriter {
 };
 
 }  // namespace
+
+RegionSpec WithUnbrokenChains(const RegionSpec& spec) {
+  const size_t loads = spec.loads.size();
+  const auto uses = [&](size_t step, size_t earlier) {
+    const std::vector<size_t>& operands = spec.steps[step].operands;
+    return std::find(operands.begin(), operands.end(), loads + earlier) != operands.end();
+  };
+  std::vector<size_t> order;
+  size_t chain_start = 0;
+  for (size_t i = 0; i < spec.steps.size(); i++) {
+    const std::vector<size_t>& operands = spec.steps[i].operands;
+    const bool is_free = std::all_of(operands.begin(), operands.end(), [&](size_t index) { return index < loads; });
+    if (is_free && i > 0 && i + 1 < spec.steps.size() && uses(i + 1, order.back()) && !uses(i + 1, i)) {
+      order.insert(order.begin() + static_cast<ptrdiff_t>(chain_start++), i);
+      continue;
+    }
+    if (i > 0 && !uses(i, order.back())) chain_start = i;
+    order.push_back(i);
+  }
+
+  std::vector<size_t> numbers(loads + order.size());
+  for (size_t i = 0; i < numbers.size(); i++) numbers[i < loads ? i : loads + order[i - loads]] = i;
+  RegionSpec ordered = spec;
+  for (size_t i = 0; i < order.size(); i++) {
+    ordered.steps[i] = spec.steps[order[i]];
+    for (size_t& operand : ordered.steps[i].operands) operand = numbers[operand];
+  }
+  for (RegionSpec::Store& store : ordered.stores) store.source = numbers[store.source];
+  return ordered;
+}
 
 std::vector<Pass> GroupIntoPasses(const std::vector<Instruction>& instructions,
                                   const std::vector<InstructionNote>& notes) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/step.h"
+#include "runtime/plan.h"
 #include "simd/strips.h"
 
 namespace haft {
@@ -36,6 +37,10 @@ struct Pass {
   size_t first;
   std::vector<simd::StripStep> steps;
 };
+
+// A step that reads only loads, and that interrupts a chain of steps, goes before the chain. The chain's value can then
+// stay in the processor's registers.
+RegionSpec WithUnbrokenChains(const RegionSpec& spec);
 
 std::vector<Pass> GroupIntoPasses(const std::vector<Instruction>& instructions,
                                   const std::vector<InstructionNote>& notes);

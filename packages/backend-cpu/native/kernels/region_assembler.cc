@@ -259,7 +259,8 @@ class RegionAssembler {
 };
 
 Region::Region(const RegionSpec& spec) {
-  RegionAssembler(spec, *this).Assemble();
+  const RegionSpec ordered = WithUnbrokenChains(spec);
+  RegionAssembler(ordered, *this).Assemble();
 }
 
 std::unique_ptr<Kernel> MakeRegion(const RegionSpec& spec) {
