@@ -98,7 +98,7 @@ test.each([3, 3_000_000])(
 
 test('a run reports each kernel that ran', () => {
   const x = filled('float32', [4, 5], (index) => index);
-  const program = programOf([x], (p, input) => p.sum(p.exp(input), [1]));
+  const program = programOf([x], (p, input) => p.sum(p.exp(input), [0, 1]));
   const names = timeKernels(() => runOn(device, program, [x])).map(({ kernel }) => kernel);
   expect(names).toEqual([expect.stringMatching(/^region .*exp/), expect.stringMatching(/^reduce/)]);
 });
