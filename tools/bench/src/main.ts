@@ -28,12 +28,12 @@ async function main(): Promise<number> {
 
   console.log(`${describeHardware()}\nA time is the best round's. In brackets is how much slower the worst was.`);
   let measured = 0;
-  for (const { name, summary, measure } of options.sections) {
+  for (const { name, summary, page, measure } of options.sections) {
     const findings = await measure({ ...options, peers, available });
     if (findings === undefined) continue;
     measured++;
     console.log(['', `${summary} (${name}):`, '', ...findings.lines].join('\n'));
-    if (options.write) publish(ROOT, name, findings);
+    if (options.write) publish(ROOT, name, findings, page);
   }
 
   for (const notice of [...missing, ...notices.values()]) {

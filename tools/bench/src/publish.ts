@@ -22,8 +22,8 @@ function fillIn(file: string, name: string, lines: readonly string[]): void {
   writeAtomically(file, [page.slice(0, start) + mark, ...lines, page.slice(end)].join('\n'));
 }
 
-export function publish(root: string, name: string, findings: Findings): void {
-  const { lines, chart, headline, page = 'performance.md' } = findings;
+export function publish(root: string, name: string, findings: Findings, page = 'performance.md'): void {
+  const { lines, chart, headline } = findings;
   const chartFile = `performance-${name}.svg`;
   const figure = chart === undefined ? [] : [`![A chart of the table below](${chartFile})`, ''];
   const hardware = `Measured on ${describeHardware()}.`;

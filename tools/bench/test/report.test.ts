@@ -64,7 +64,7 @@ test('publishing replaces only what is between the marks', () => {
   expect(() => publish(root, 'unmarked', FINDINGS)).toThrow('has no place for "unmarked"');
 });
 
-test.each(SECTIONS)('the docs have a place for $name', ({ name }) => {
-  const page = readFileSync(new URL('../../../docs/performance.md', import.meta.url), 'utf8');
-  expect(page).toContain(`<!-- measured: ${name} -->`);
+test.each(SECTIONS)('the docs have a place for $name', ({ name, page = 'performance.md' }) => {
+  const text = readFileSync(new URL(`../../../docs/${page}`, import.meta.url), 'utf8');
+  expect(text).toContain(`<!-- measured: ${name} -->`);
 });

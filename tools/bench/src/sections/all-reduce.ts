@@ -17,6 +17,7 @@ const MACHINES = [8, 64];
 export const allReduce: Section = {
   name: 'all-reduce',
   summary: 'An all-reduce between two ranks, by size, and what that predicts for a cluster',
+  page: 'distributed.md',
   measure,
 };
 
@@ -64,5 +65,5 @@ async function measure(setting: Setting): Promise<Findings | undefined> {
     ...MACHINES.map((machines) => formatTime(estimate(Math.min(...(tcp ?? shared)[size]), bytes, machines))),
   ]);
   const headings = ['Size', 'Shared memory, ms', 'TCP, ms', ...MACHINES.map((count) => `Estimate for ${count}, ms`)];
-  return { lines: formatTable(headings, rows), page: 'distributed.md' };
+  return { lines: formatTable(headings, rows) };
 }

@@ -17,8 +17,6 @@ export interface Findings {
   readonly chart?: string;
   /** A paragraph for the README. */
   readonly headline?: string;
-  /** The page of docs/ that has the section's marks, if not performance.md. */
-  readonly page?: string;
 }
 
 /**
@@ -28,6 +26,8 @@ export interface Findings {
 export interface Section {
   readonly name: string;
   readonly summary: string;
+  /** The page of docs/ that has the section's marks, if not performance.md. */
+  readonly page?: string;
   /** Gives nothing if all that it would measure is missing. */
   measure(setting: Setting): Promise<Findings | undefined>;
 }
