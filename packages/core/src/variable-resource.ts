@@ -3,8 +3,12 @@ import { formatType, type TensorSpec } from './shape.js';
 import { failedPrecondition } from './status.js';
 import type { ImmediateExecutionTensorHandle } from './tensor-handle.js';
 
+let variablesMade = 0;
+
 /** What a variable's `resource` handle stands for: the one place that holds its current value. */
 export class VariableResource extends RefCounted {
+  /** Tells it from every other variable, without keeping it alive. */
+  readonly serial = ++variablesMade;
   #value: ImmediateExecutionTensorHandle | undefined;
 
   constructor(

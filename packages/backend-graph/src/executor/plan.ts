@@ -23,6 +23,13 @@ export function typeKey(handle: RuntimeHandle): KeyedType {
     : NO_VALUE;
 }
 
+/** Zero for a tensor. NaN, which equals nothing, for a resource that is not a variable. */
+function serialOf(handle: RuntimeHandle): number {
+  if (handle.dtype !== 'resource') return 0;
+  const { payload } = handle;
+  return payload instanceof VariableResource ? payload.serial : Number.NaN;
+}
+
 /** Pairs of positions that refer to the same resource, as a flat list. */
 export function repeatedResources(inputs: readonly RuntimeHandle[]): readonly number[] {
   let repeats = NO_REPEATS;
@@ -51,6 +58,8 @@ export class Plan {
   readonly #lengths: readonly number[];
   /** Absent where there are too few resources to repeat one. */
   readonly #repeats: readonly number[] | undefined;
+  /** The variables at each position when the repeats last matched. */
+  #serials: readonly number[] | undefined;
   readonly #runtime: Runtime;
   readonly #executable: Executable;
   readonly #sources: Specialized['sources'];
@@ -93,7 +102,7 @@ export class Plan {
       if (!sameValue(this.#values[i].data, inputs[keyed[i]].hostValue().data)) return false;
     }
     if (this.#measured.length > 0 && !sameValue(this.#lengths, lengthsAt(inputs, this.#measured))) return false;
-    return this.#repeats === undefined || sameValue(this.#repeats, repeatedResources(inputs));
+    return this.#repeats === undefined || this.#hasSameRepeats(inputs);
   }
 
   get isBrief(): boolean {
@@ -126,6 +135,14 @@ export class Plan {
   dispose(): void {
     this.#isDisposed = true;
     if (this.#users === 0) this.#executable.dispose();
+  }
+
+  /** A model passes the same hundreds of variables in every call, and need not have them sorted out each time. */
+  #hasSameRepeats(inputs: readonly RuntimeHandle[]): boolean {
+    if (this.#serials?.every((serial, position) => serial === serialOf(inputs[position]))) return true;
+    if (!sameValue(this.#repeats, repeatedResources(inputs))) return false;
+    this.#serials = inputs.map(serialOf);
+    return true;
   }
 
   #buffersOf(inputs: readonly RuntimeHandle[]): DeviceBuffer[] {
