@@ -6,10 +6,11 @@ import { build, execute, failureOf, host, listOf, strings } from './support/run.
 
 const complete = partialDevice(() => true);
 
-test('a program that the device accepts whole gets no wrapper', () => {
-  const own: Executable = { run: () => [], dispose: () => undefined };
+test('a program that the device accepts whole is run by the device alone, with nothing copied', () => {
+  const outputs = [];
+  const own: Executable = { run: () => outputs, dispose: () => undefined };
   const program = build([host([1])], (p, x) => p.exp(x));
-  expect(compileProgram(program, { ...complete, compile: () => own })).toBe(own);
+  expect(compileProgram(program, { ...complete, compile: () => own }).run([])).toBe(outputs);
 });
 
 test('each run of a declined primitive is counted', () => {
