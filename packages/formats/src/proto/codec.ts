@@ -2,6 +2,7 @@
 
 import { StatusError } from '@haft/core';
 import { runInSlices, withoutPauses } from '@haft/core/internal';
+import { HeapBudget } from '../io/heap-budget.js';
 import { decodeText } from '../io/text.js';
 import { decodeInSteps, RECURSION_LIMIT } from './decode.js';
 import { descriptorOf, load, registry } from './library.js';
@@ -16,13 +17,14 @@ function reasonOf(error: unknown): string {
 }
 
 function damaged(name: MessageName, source: string, cause: unknown): StatusError {
+  if (cause instanceof StatusError) return cause;
   return new StatusError('DATA_LOSS', `${source} is damaged, or is not a ${name}: ${reasonOf(cause)}.`, { cause });
 }
 
 /** Throws DATA_LOSS, naming `source`. Fields of bytes are views of `bytes`. */
 export function decodeProto<Name extends MessageName>(name: Name, bytes: Uint8Array, source: string): Proto<Name> {
   try {
-    return withoutPauses(decodeInSteps(name, bytes)) as Proto<Name>;
+    return withoutPauses(decodeInSteps(name, bytes, source)) as Proto<Name>;
   } catch (cause) {
     throw damaged(name, source, cause);
   }
@@ -35,7 +37,7 @@ export async function decodeLargeProto<Name extends MessageName>(
   source: string,
 ): Promise<Proto<Name>> {
   try {
-    return (await runInSlices(decodeInSteps(name, bytes))) as Proto<Name>;
+    return (await runInSlices(decodeInSteps(name, bytes, source))) as Proto<Name>;
   } catch (cause) {
     throw damaged(name, source, cause);
   }
@@ -49,6 +51,7 @@ export function parseProto<Name extends MessageName>(
 ): Proto<Name> {
   const { fromText } = load('@bufbuild/protobuf/txtpb');
   const descriptor = descriptorOf(name);
+  if (typeof text !== 'string') new HeapBudget(source).spendOnText(text);
   const decoded = typeof text === 'string' ? text : decodeText(text, source);
   try {
     return fromText(descriptor, decoded, { registry: registry(), recursionLimit: RECURSION_LIMIT }) as never;

@@ -2,6 +2,7 @@
 // collecting its larger messages took a fifth of the time to a model's first answer.
 
 import type { Pausable } from '@haft/core/internal';
+import { HEAP_BYTES, HeapBudget } from '../io/heap-budget.js';
 import { SCHEMA } from './messages.js';
 import type { Field, Fields, Scalars } from './schema.js';
 import { WireReader } from './wire-reader.js';
@@ -91,13 +92,20 @@ function store(message: Message, { key, option, isList }: Member, value: unknown
   else (message[key] as unknown[]).push(value);
 }
 
+function storeScalar(reader: WireReader, message: Message, member: Member, scalar: Scalar): void {
+  const value = scalar.read(reader);
+  if (member.isList) reader.budget.spend(typeof value === 'bigint' ? HEAP_BYTES.bigint : HEAP_BYTES.number);
+  store(message, member, value);
+}
+
 /** The message that the next occurrence of a field is decoded into. Unless it repeats, occurrences merge. */
-function childOf(parent: Message, member: Member, layout: Layout): Message {
+function childOf(reader: WireReader, parent: Message, member: Member, layout: Layout): Message {
   if (!member.isList) {
     const held = parent[member.key] as Message | undefined;
     const earlier = member.option === undefined ? held : held?.case === member.option && held.value;
     if (earlier) return earlier as Message;
   }
+  reader.budget.spend(HEAP_BYTES.object);
   const child = { ...layout.blank };
   store(parent, member, child);
   return child;
@@ -128,12 +136,12 @@ function readField(reader: WireReader, message: Message, { members }: Layout): M
   if (member === undefined) return void skip(reader, wireType);
   const { scalar } = member;
   if (scalar === undefined && wireType === DELIMITED) return member;
-  if (scalar?.wireType === wireType) return void store(message, member, scalar.read(reader));
+  if (scalar?.wireType === wireType) return void storeScalar(reader, message, member, scalar);
   if (scalar === undefined || !member.isList || wireType !== DELIMITED) {
     throw new Error(`the field ${member.key} before byte ${reader.position} has the wire type ${wireType}`);
   }
   const outer = enter(reader);
-  while (reader.position < reader.limit) store(message, member, scalar.read(reader));
+  while (reader.position < reader.limit) storeScalar(reader, message, member, scalar);
   reader.limit = outer;
   return undefined;
 }
@@ -149,7 +157,7 @@ function merge(reader: WireReader, message: Message, layout: Layout, depth: numb
     if (member === undefined) continue;
     const inner = layoutOf(member.type);
     const outer = enter(reader);
-    merge(reader, childOf(message, member, inner), inner, depth + 1);
+    merge(reader, childOf(reader, message, member, inner), inner, depth + 1);
     reader.limit = outer;
   }
 }
@@ -162,7 +170,7 @@ function* mergeInSteps(reader: WireReader, message: Message, layout: Layout, dep
     if (member !== undefined) {
       const inner = layoutOf(member.type);
       const outer = enter(reader);
-      const child = childOf(message, member, inner);
+      const child = childOf(reader, message, member, inner);
       if (reader.limit - reader.position > BYTES_PER_STEP) yield* mergeInSteps(reader, child, inner, depth + 1);
       else merge(reader, child, inner, depth + 1);
       reader.limit = outer;
@@ -173,10 +181,10 @@ function* mergeInSteps(reader: WireReader, message: Message, layout: Layout, dep
   }
 }
 
-/** Unknown fields are skipped. Throws a plain `Error` that says what is wrong. */
-export function* decodeInSteps(name: string, bytes: Uint8Array): Pausable<unknown> {
+/** Unknown fields are skipped. Damage is a plain `Error` that says what is wrong. */
+export function* decodeInSteps(name: string, bytes: Uint8Array, source: string): Pausable<unknown> {
   const layout = layoutOf(name);
   const message = { ...layout.blank };
-  yield* mergeInSteps(new WireReader(bytes), message, layout, 1);
+  yield* mergeInSteps(new WireReader(bytes, new HeapBudget(source)), message, layout, 1);
   return message;
 }

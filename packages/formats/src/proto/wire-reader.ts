@@ -1,4 +1,5 @@
 import { Buffer } from 'node:buffer';
+import { HEAP_BYTES, type HeapBudget } from '../io/heap-budget.js';
 
 const MAX_VARINT_BYTES = 10;
 
@@ -13,7 +14,10 @@ export class WireReader {
   readonly #text: Buffer;
   readonly #view: DataView;
 
-  constructor({ buffer, byteOffset, length }: Uint8Array) {
+  constructor(
+    { buffer, byteOffset, length }: Uint8Array,
+    readonly budget: HeapBudget,
+  ) {
     // A Buffer's `slice` does not copy, and its views are slower to make.
     this.#bytes = new Uint8Array(buffer, byteOffset, length);
     this.#text = Buffer.from(buffer, byteOffset, length);
@@ -72,12 +76,14 @@ export class WireReader {
 
   /** A view, not a copy. */
   bytes(): Uint8Array {
+    this.budget.spend(HEAP_BYTES.view);
     return this.#bytes.subarray(this.take(this.size()), this.position);
   }
 
   string(): string {
     const start = this.take(this.size());
     const end = this.position;
+    this.budget.spend(HEAP_BYTES.string + end - start);
     let bits = 0;
     for (let at = start; at < end; at++) bits |= this.#bytes[at];
     if (bits < 0x80) return this.#text.toString('latin1', start, end);
