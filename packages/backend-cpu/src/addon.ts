@@ -3,6 +3,10 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import type { MemoryUsage } from '@haft/compiler';
 import { type StatusCode, StatusError } from '@haft/core';
+import { checkedAddon } from '@haft/core/internal';
+
+/** It equals `kInterfaceVersion` in native/binding/addon.cc. Raise both with any change to what they exchange. */
+const INTERFACE_VERSION = 1;
 
 export interface CpuInfo {
   /** The threads that large kernels use. */
@@ -85,7 +89,7 @@ function requireAddon(path: string): Addon {
   const isTuned = process.env.GOMP_SPINCOUNT !== undefined || process.env.OMP_WAIT_POLICY !== undefined;
   if (!isTuned) process.env.GOMP_SPINCOUNT = SPIN_COUNT;
   try {
-    return createRequire(import.meta.url)(path) as Addon;
+    return checkedAddon(createRequire(import.meta.url)(path), INTERFACE_VERSION);
   } finally {
     if (!isTuned) delete process.env.GOMP_SPINCOUNT;
   }

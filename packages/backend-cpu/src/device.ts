@@ -18,6 +18,7 @@ function hasFixedSize({ dtype }: TensorType): boolean {
 }
 
 class CpuDevice implements Device {
+  readonly interfaceVersion = 1;
   readonly type = 'CPU';
   readonly #addon: Addon;
   readonly #heap: Heap;

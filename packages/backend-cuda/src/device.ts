@@ -54,6 +54,7 @@ function adopt(storage: Storage): CudaBuffer {
 }
 
 export class StreamDevice implements CudaDevice {
+  readonly interfaceVersion = 1;
   readonly type = 'GPU';
   readonly id: number;
   readonly info: CudaInfo;

@@ -42,6 +42,8 @@ export interface CustomOperation {
  * exception as UNKNOWN.
  */
 export interface CustomDevice<Data extends CustomTensor = CustomTensor> {
+  /** The version of this interface that the device was written for, 1 by default. Registration refuses another. */
+  readonly interfaceVersion?: number;
   /** Brings a value from any other device. */
   copyToDevice(
     handle: ImmediateExecutionTensorHandle,

@@ -6,6 +6,7 @@ import {
 } from '@haft/core';
 import {
   type CustomDeviceRouter,
+  checkInterfaceVersion,
   formatDeviceName,
   invalidArgument,
   localDeviceName,
@@ -17,6 +18,8 @@ import { DevicePlacement } from './placement.js';
 import type { CustomDevice, CustomTensor } from './protocol.js';
 import { route } from './route.js';
 
+/** Raise it when a `CustomDevice` that was written for the last version would no longer work. */
+const INTERFACE_VERSION = 1;
 const REQUIRED_METHODS = ['copyToDevice', 'copyFromDevice', 'execute'] as const;
 
 /** The custom devices of one context, by full name. */
@@ -82,6 +85,7 @@ export function registerCustomDevice<Data extends CustomTensor>(
     if (!(context instanceof ImmediateExecutionContext)) {
       throw invalidArgument('registerCustomDevice: the first argument must be a context from createContext.');
     }
+    checkInterfaceVersion('registerCustomDevice: the device', device?.interfaceVersion ?? 1, INTERFACE_VERSION);
     const missing = REQUIRED_METHODS.filter((method) => typeof device?.[method] !== 'function');
     if (missing.length > 0) throw invalidArgument(`registerCustomDevice: the device lacks ${missing.join(' and ')}.`);
     const registry = Registry.of(context);

@@ -1,6 +1,10 @@
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { type Shape, StatusError } from '@haft/core';
+import { checkedAddon } from '@haft/core/internal';
+
+/** It equals `kInterfaceVersion` in native/channel/protocol.h. Raise both with any change to what they exchange. */
+export const INTERFACE_VERSION = 1;
 
 /** The host's end of the channel that native/channel/protocol.h describes. */
 export interface NativeChannel {
@@ -53,7 +57,7 @@ interface Addon {
 export function loadAddon(): Addon {
   const path = fileURLToPath(new URL('./native/haft_c_api.node', import.meta.url));
   try {
-    return createRequire(import.meta.url)(path) as Addon;
+    return checkedAddon(createRequire(import.meta.url)(path), INTERFACE_VERSION);
   } catch (cause) {
     const advice = "It is built on Linux, with a C++ compiler and CMake: run `npm run build` in Haft's checkout.";
     throw new StatusError('UNAVAILABLE', `${path} did not load: ${(cause as Error).message}\n${advice}`, { cause });

@@ -122,6 +122,11 @@ test('one built against a newer header works, and can tell which members Haft la
   });
 });
 
+test('one built against a header of another version is refused before it runs', async () => {
+  const path = await build(['-DMISTAKE=abort()'], (header) => header.replace('PLUGIN_VERSION 1', 'PLUGIN_VERSION 7'));
+  expect(() => loadDevicePlugin(path)).toThrow(failure('FAILED_PRECONDITION', /version 7, but .* version 1\./));
+});
+
 test.each([
   ['-DMISTAKE=device->struct_size = 0', 'FAILED_PRECONDITION', /struct_size is 0/],
   ['-DMISTAKE=device->execute = NULL', 'FAILED_PRECONDITION', /execute is null/],

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
@@ -78,6 +78,15 @@ test('the host frees what the program deletes', async () => {
 test('without Node, a call says what to do', async () => {
   const failure = runClient(program, [], { HAFT_NODE: join(folder, 'no-node') });
   await expect(failure).rejects.toThrow(/UNAVAILABLE.*no-node.*HAFT_NODE/);
+});
+
+test('a host of another version than the library names both', async () => {
+  const other = join(folder, 'other');
+  mkdirSync(join(other, 'dist/host'), { recursive: true });
+  const host = JSON.stringify(join(PACKAGE, 'dist/host/main.js'));
+  writeFileSync(join(other, 'dist/host/main.js'), `process.argv[2] = Number(process.argv[2]) + 6; import(${host});`);
+  const failure = runClient(program, [], { HAFT_C_API_DIR: other, HAFT_NODE: process.execPath });
+  await expect(failure).rejects.toThrow(/UNAVAILABLE.*C library has interface version 7, but .* version 1\./);
 });
 
 test('wrong indices, types, attributes and null pointers give statuses', async () => {

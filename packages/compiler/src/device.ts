@@ -80,6 +80,8 @@ export interface MemoryUsage {
 
 /** Hardware that runs primitives. Every failure is a `StatusError`. */
 export interface Device {
+  /** The version of this interface that the device was written for, 1 by default. `createContext` refuses another. */
+  readonly interfaceVersion?: number;
   /** The type in the device's name, such as `CPU`. */
   readonly type: string;
   /** The number in the device's name, 0 by default. */

@@ -3,6 +3,7 @@
 export * from './builder/builder.js';
 export * as linalg from './builder/linalg.js';
 export { compileInSteps, compileProgram } from './compile.js';
+export { checkDeviceInterface } from './device-interface.js';
 export { fallbackCount, PartitionedExecutable } from './fallback/executable.js';
 export { homeDevice } from './fallback/placement.js';
 export { formatProgram } from './format.js';

@@ -9,6 +9,7 @@ export * from './half.js';
 export * from './has-value.js';
 export * from './host-tensor.js';
 export * from './index.js';
+export * from './interface-version.js';
 export { CONTEXT_KINDS, FUNCTION_KINDS, HANDLE_KINDS } from './kinds.js';
 export * from './ref-counted.js';
 export * from './reservations.js';

@@ -176,7 +176,11 @@ void Halt(const Napi::CallbackInfo& info) {
   session->is_ready = false;
 }
 
+// It equals INTERFACE_VERSION in src/addon.ts.
+constexpr int kInterfaceVersion = 1;
+
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
+  exports.Set("interfaceVersion", kInterfaceVersion);
   exports.Set("start", Napi::Function::New<Start>(env));
   exports.Set("rank", Napi::Function::New<Rank>(env));
   exports.Set("size", Napi::Function::New<Size>(env));

@@ -1,6 +1,10 @@
 import { createRequire } from 'node:module';
 import { type DType, StatusError } from '@haft/core';
+import { checkedAddon } from '@haft/core/internal';
 import type { ReduceOp, Transport } from './transport.js';
+
+/** It equals `kInterfaceVersion` in native/addon.cc. Raise both with any change to what they exchange. */
+const INTERFACE_VERSION = 1;
 
 export interface Addon extends Transport {
   /** Opens the library, and resolves once every rank has. Once in a process. */
@@ -13,7 +17,7 @@ export interface Addon extends Transport {
 
 export function loadAddon(): Addon {
   try {
-    return createRequire(import.meta.url)('./native/haft_mpi.node') as Addon;
+    return checkedAddon(createRequire(import.meta.url)('./native/haft_mpi.node'), INTERFACE_VERSION);
   } catch (cause) {
     throw new StatusError(
       'UNAVAILABLE',

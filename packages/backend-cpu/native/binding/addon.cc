@@ -313,7 +313,11 @@ Napi::Array ToArray(Napi::Env env, const Names& names) {
   return array;
 }
 
+// It equals INTERFACE_VERSION in src/addon.ts.
+constexpr int kInterfaceVersion = 1;
+
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
+  exports.Set("interfaceVersion", kInterfaceVersion);
   simd::LimitTargets();
   auto* environment = new Environment(env);
   env.AddCleanupHook([environment] {

@@ -103,7 +103,11 @@ Napi::Value Describe(Info info) {
   return description;
 }
 
+// It equals INTERFACE_VERSION in src/runtime/addon.ts.
+constexpr int kInterfaceVersion = 1;
+
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
+  exports.Set("interfaceVersion", kInterfaceVersion);
   exports.Set("preload", Napi::Function::New<Preload>(env, "preload"));
   exports.Set("describeDriver", Napi::Function::New<Describe>(env, "describeDriver"));
   exports.Set("Compiler", CompilerWrap::Define(env));

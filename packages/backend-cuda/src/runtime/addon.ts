@@ -3,7 +3,11 @@
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { type DType, type StatusCode, StatusError } from '@haft/core';
+import { checkedAddon } from '@haft/core/internal';
 import type { ConvolutionProblem, PreparedConvolution, Product } from '../plan/types.js';
+
+/** It equals `kInterfaceVersion` in native/binding/addon.cc. Raise both with any change to what they exchange. */
+const INTERFACE_VERSION = 1;
 
 /** A `type` below is a position in this list. */
 export const FLOAT_TYPES: readonly DType[] = ['float32', 'float64', 'float16', 'bfloat16'];
@@ -99,7 +103,7 @@ export function unavailable(reason: string, cause?: unknown): StatusError {
 export function loadAddon(): Addon {
   const path = fileURLToPath(new URL('../native/haft_cuda.node', import.meta.url));
   try {
-    return createRequire(import.meta.url)(path) as Addon;
+    return checkedAddon(createRequire(import.meta.url)(path), INTERFACE_VERSION);
   } catch (cause) {
     throw unavailable(
       `${path} did not load on ${process.platform}-${process.arch}: ${(cause as Error).message.split('\n')[0]}\n` +

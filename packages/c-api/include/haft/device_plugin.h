@@ -22,6 +22,15 @@
 
 HAFT_BEGIN_API
 
+/* Raised only by a change that `struct_size` cannot express. Haft refuses a plug-in of another version before it calls
+   anything else in it. Including this header records the version, and a plug-in without the function has version 1. */
+#define HAFT_DEVICE_PLUGIN_VERSION 1
+
+int HaftDevicePluginVersion(void);
+__attribute__((weak)) int HaftDevicePluginVersion(void) {
+  return HAFT_DEVICE_PLUGIN_VERSION;
+}
+
 #define HAFT_HAS_MEMBER(TYPE, pointer, MEMBER) ((pointer)->struct_size >= TF_OFFSET_OF_END(TYPE, MEMBER))
 
 /* It arrives as TF_OK. A callback that fails sets the code, and writes text that ends in a zero to `message`. */

@@ -106,10 +106,20 @@ HaftDevice CopyKnownMembers(const HaftDevice& given) {
   return device;
 }
 
+void CheckVersion(Napi::Env env, void* library) {
+  const auto version = reinterpret_cast<decltype(&HaftDevicePluginVersion)>(dlsym(library, "HaftDevicePluginVersion"));
+  const int found = version == nullptr ? 1 : version();
+  if (found == HAFT_DEVICE_PLUGIN_VERSION) return;
+  Throw(env, TF_FAILED_PRECONDITION,
+        "it has interface version " + std::to_string(found) + ", but this Haft has version " +
+            std::to_string(HAFT_DEVICE_PLUGIN_VERSION) + ". Build it with this Haft's headers.");
+}
+
 // The library is never unloaded: a plug-in may have started threads, or registered handlers.
 HaftDevice Initialize(Napi::Env env, const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) Throw(env, TF_INVALID_ARGUMENT, dlerror());
+  CheckVersion(env, library);
   const auto initialize = reinterpret_cast<decltype(&HaftInitDevicePlugin)>(dlsym(library, "HaftInitDevicePlugin"));
   if (initialize == nullptr) Throw(env, TF_NOT_FOUND, "it does not export the function HaftInitDevicePlugin.");
   Status status;

@@ -20,14 +20,20 @@ constexpr int kSpinMicroseconds = 50;
 constexpr int kMillisecondsBetweenChecks = 50;
 // A lane gives back its memory beyond this, so that one huge tensor does not cost its size for good.
 constexpr size_t kKeptBytes = size_t{64} << 20;
-
-constexpr const char* kHostEnded = "Haft's runtime process has ended. Anything that it had to say is on stderr.";
+constexpr size_t kLongestReason = 4096;
 
 // It is never freed, since other threads and destructors may make calls while the program exits.
 std::atomic<Channel*> started = nullptr;
 
 __attribute__((destructor)) void EndWithProgram() {
   if (Channel* channel = started) channel->End();
+}
+
+std::string WhyHostEnded(int socket) {
+  char reason[kLongestReason];
+  const ssize_t length = recv(socket, reason, sizeof reason, MSG_DONTWAIT);
+  if (length > 0) return "Haft's runtime did not start: " + std::string(reason, length);
+  return "Haft's runtime process has ended. Anything that it had to say is on stderr.";
 }
 
 int NewMemoryFile() {
@@ -112,8 +118,9 @@ void Channel::Exchange(Lane& lane) {
   for (uint32_t state = control.state; state != kAnswered; state = control.state) {
     SleepWhile(control.state, state, kMillisecondsBetweenChecks);
     if (control.state == kAnswered || !HasHostEnded()) continue;
-    closed_because_ = kHostEnded;
-    Fail(TF_UNAVAILABLE, kHostEnded);
+    static const std::string& reason = *new std::string(WhyHostEnded(socket_));
+    closed_because_ = reason.c_str();
+    Fail(TF_UNAVAILABLE, reason);
   }
   control.caller_sleeps = false;
 }

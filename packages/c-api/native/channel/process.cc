@@ -88,7 +88,8 @@ pid_t StartHost(const std::vector<int>& fds) {
   if (access(script.c_str(), R_OK) != 0) {
     FailToStart(script + " is missing. If the library was copied, set HAFT_C_API_DIR to the folder of @haft/c-api.");
   }
-  char* const arguments[] = {node.data(), script.data(), nullptr};
+  std::string version = std::to_string(kInterfaceVersion);
+  char* const arguments[] = {node.data(), script.data(), version.data(), nullptr};
   const std::vector<char*> environment = HostEnvironment();
 
   posix_spawn_file_actions_t actions;

@@ -15,6 +15,10 @@
 
 namespace haft {
 
+// Of the library, the addon and the host's commands. It equals INTERFACE_VERSION in src/addon.ts. In every version, the
+// library passes it as the host's first argument, and a host that cannot start writes the reason to the socket.
+constexpr int kInterfaceVersion = 1;
+
 constexpr int kLaneCount = 8;
 
 // The numbers of the descriptors in the host.

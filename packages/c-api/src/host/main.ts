@@ -1,6 +1,8 @@
 // The process that the C library starts. It answers the library's requests until the program ends.
 
-import { loadAddon } from '../addon.js';
+import { writeSync } from 'node:fs';
+import { checkInterfaceVersion } from '@haft/core/internal';
+import { INTERFACE_VERSION, loadAddon, type NativeChannel } from '../addon.js';
 import { Server } from './channel/server.js';
 import { CHECKPOINT_COMMANDS } from './checkpoints.js';
 import { CONFIG_COMMANDS } from './config.js';
@@ -15,7 +17,22 @@ import { NODE_COMMANDS } from './graph/node-commands.js';
 import { SESSION_COMMANDS } from './graph/session-commands.js';
 import { PROTO_COMMANDS } from './protos.js';
 
-new Server(loadAddon().openChannel(), {
+/** `kSocketFd` in native/channel/protocol.h. */
+const SOCKET = 3;
+
+function openChannel(): NativeChannel {
+  const [libraryVersion] = process.argv.slice(2);
+  try {
+    checkInterfaceVersion('the C library', Number(libraryVersion ?? 0), INTERFACE_VERSION);
+    return loadAddon().openChannel();
+  } catch (error) {
+    if (libraryVersion === undefined) throw error;
+    writeSync(SOCKET, (error as Error).message);
+    process.exit(1);
+  }
+}
+
+new Server(openChannel(), {
   ...CHECKPOINT_COMMANDS,
   ...CONFIG_COMMANDS,
   ...CONTEXT_COMMANDS,

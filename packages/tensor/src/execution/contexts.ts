@@ -1,7 +1,7 @@
 import { EagerContext } from '@haft/backend-eager';
 import { type QueueLimits, TfrtContext } from '@haft/backend-tfrt';
 import type { Device } from '@haft/compiler';
-import { referenceDevice } from '@haft/compiler/internal';
+import { checkDeviceInterface, referenceDevice } from '@haft/compiler/internal';
 import { ImmediateExecutionContext } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
 import { describe } from '../values/from-values.js';
@@ -27,7 +27,7 @@ function resolveDevice(device: ContextOptions['device']): Device {
   if (device === undefined) return defaultDevice();
   if (device === 'cpu') return loadCpuDevice();
   if (device === 'reference') return referenceDevice;
-  if (typeof device?.compile === 'function') return device;
+  if (typeof device?.compile === 'function' || device?.interfaceVersion !== undefined) return device;
   throw invalidArgument(`createContext: device must be 'cpu', 'reference' or a Device, not ${describe(device)}.`);
 }
 
@@ -57,6 +57,7 @@ export function createContext(options: ContextOptions = {}): Context {
   }
   checkQueueOptions(options);
   const chosen = resolveDevice(device);
+  checkDeviceInterface(chosen, 'createContext');
   if ('fallback' in chosen) chosen.fallback ??= defaultDevice();
   devicesInUse.add(chosen);
   const eager = new EagerContext(chosen);
