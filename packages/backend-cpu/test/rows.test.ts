@@ -60,6 +60,8 @@ describe('rows', () => {
       (): Node => p.sum(whole, [0], true),
       (): Node => p.reverse(whole, [pick(random, [0, 1])]),
       (): Node => p.sliceAxis(whole, 1, 1, 1),
+      // The region then has axes that a row ends in the middle of.
+      (): Node => p.add(p.reshape(p.transpose(whole, [1, 0]), shape), b),
       (): Node => p.cast(p.cast(a, 'float64'), 'float32'),
     ];
     const result = pick(random, steps)();

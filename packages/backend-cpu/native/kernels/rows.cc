@@ -49,19 +49,20 @@ void RequireWithinRows(const Slot& slot, const Shape& shape, const Layout& layou
   const int64_t width = WidthOf(shape, rows);
   const int64_t row_bytes = slot.bytes / rows;
   Require(row_bytes % SizeOf(dtype) == 0, expectation);
-  const Strided checked(shape, layout, dtype, slot);
+  // Axes that walk as one are merged first, since a row may end anywhere along them.
+  const Strided merged(shape, layout, dtype, slot);
   // Each axis lies within a row, or steps through whole rows, or is cut in two where it does both.
   int64_t lowest = layout.offset;
   int64_t highest = layout.offset;
   int64_t span = 1;
-  for (size_t axis = shape.size(); axis-- > 0; span *= shape[axis]) {
-    if (shape[axis] == 1) continue;
-    const int64_t stride = layout.strides[axis];
-    const int64_t within = std::clamp<int64_t>(width / span, 1, shape[axis]);
+  for (const auto& [size, stride] : merged.axes()) {
+    const int64_t within = std::clamp<int64_t>(width / span, 1, size);
     (stride < 0 ? lowest : highest) += (within - 1) * stride;
-    if (span * shape[axis] <= width) continue;
-    Require(span * within % width == 0 && shape[axis] % within == 0, expectation);
-    Require(stride * within == span * within / width * (row_bytes / SizeOf(dtype)), expectation);
+    if (span * size > width) {
+      Require(span * within % width == 0 && size % within == 0, expectation);
+      Require(stride * within == span * within / width * (row_bytes / SizeOf(dtype)), expectation);
+    }
+    span *= size;
   }
   Require(lowest >= 0 && highest < row_bytes / SizeOf(dtype), expectation);
 }

@@ -19,6 +19,7 @@ class Strided {
   // `shape` has elements. Throws unless all of them lie within `slot`.
   Strided(const Shape& shape, const Layout& layout, DType dtype, const Slot& slot);
 
+  const std::vector<Axis>& axes() const { return axes_; }
   int64_t count() const { return count_; }
   int64_t element_size() const { return element_size_; }
   int64_t RowLength() const { return axes_[0].size; }
