@@ -33,6 +33,27 @@ test('requests of one type are joined up to the limit, and each gets its own row
   expect(memory()).toEqual(before);
 });
 
+test('strings, 64-bit integers, bools and requests without rows are joined and split', async () => {
+  const sizes = [];
+  const batcher = new Batcher((inputs) => {
+    sizes.push(inputs.text.shape[0]);
+    return inputs;
+  });
+  const requests = [['a', 'é'], [], ['']].map((text) => ({
+    text,
+    id: text.map((each) => 2n ** 60n + BigInt(each.length)),
+    flag: text.map((each) => each === 'a'),
+  }));
+  const dtypes = { text: 'string', id: 'int64', flag: 'bool' };
+  const ask = async (request) => {
+    const inputs = Object.entries(request).map(([name, values]) => [name, tensor(values, { dtype: dtypes[name] })]);
+    const { text, id, flag } = await batcher.run(Object.fromEntries(inputs));
+    return { text: await text.toArray(), id: await id.toArray(), flag: await flag.toArray() };
+  };
+  expect(await scope(() => Promise.all(requests.map(ask)))).toEqual(requests);
+  expect(sizes).toEqual([3]);
+});
+
 test('results are in the context of the inputs', async () => {
   const x = tensor([1]);
   const { y } = await new Batcher((inputs) => ({ y: inputs.x })).run({ x });

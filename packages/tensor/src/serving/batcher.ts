@@ -38,7 +38,7 @@ interface Request {
   reject(error: unknown): void;
 }
 
-/** Joining and splitting are queued too, or they would block behind other work on the compute thread. */
+/** The function is given tensors of an async context, so that the ops in it do not block. */
 const asyncContexts = new WeakMap<Context, Context>();
 
 function toAsync(x: Tensor): Tensor {
@@ -178,16 +178,12 @@ export class Batcher {
   }
 
   async #computeFor(batch: readonly Request[], signal: AbortSignal): Promise<Tensors[]> {
-    const joined = batch.length === 1 ? batch[0].inputs : join(batch.map(({ inputs }) => inputs));
+    const joined = batch.length === 1 ? batch[0].inputs : await join(batch.map(({ inputs }) => inputs));
     const outputs = mapValues(await this.#compute(joined, signal), (y) => toAsync(requireTensor(y, 'Batcher')));
     for (const y of Object.values(outputs)) await y.ready();
     if (batch.length === 1) return [outputs];
     if (rowsOf(outputs) !== rowsOf(joined)) throw invalidArgument('Batcher: the outputs cannot be split by row.');
-    const answers = separate(
-      outputs,
-      batch.map(({ rows }) => rows as number),
-    );
-    for (const y of answers.flatMap(Object.values)) await y.ready();
-    return answers;
+    const counts = batch.map(({ rows }) => rows as number);
+    return separate(outputs, counts);
   }
 }
