@@ -19,11 +19,11 @@ function pathWith(...programs: string[]): string {
 }
 
 describe('prerequisites', () => {
-  test.each(['18.20.8', '20.9.0', '20.18.3'])('Node %s is too old', (version) => {
-    expect(() => checkNodeVersion(version)).toThrow(`20.19 or later, and this is ${version}`);
+  test.each(['18.20.8', '20.9.0', '20.18.3', '21.7.3', '22.11.0'])('Node %s is too old', (version) => {
+    expect(() => checkNodeVersion(version)).toThrow(`20.19, or 22.12 or later, and this is ${version}`);
   });
 
-  test.each(['20.19.0', '22.12.0'])('Node %s will do', (version) => {
+  test.each(['20.19.0', '22.12.0', '24.0.0'])('Node %s will do', (version) => {
     expect(() => checkNodeVersion(version)).not.toThrow();
   });
 

@@ -28,7 +28,7 @@ export async function bundlePackage(folder, namespaces) {
   const isOneFile = entries.length === 1 && namespaces === undefined;
 
   for (const file of readdirSync(dist, { recursive: true, encoding: 'utf8' })) {
-    if (/\.c?js(\.map|\.cache)?$/.test(file)) rmSync(join(dist, file));
+    if (/\.(c?js|js\.map|cjs\.map|cache)$/.test(file)) rmSync(join(dist, file));
   }
   // Or a plain `tsc -p` would take the files that have just gone to be up to date.
   rmSync(join(dist, '.tsbuildinfo'), { force: true });

@@ -6,8 +6,12 @@
 import { parseArgs } from 'node:util';
 import { installedBinary } from '../support/paths.mjs';
 import { runInForeground } from '../support/programs.mjs';
+import { bundleForBrowser } from './browser.mjs';
 import { bundlePackage } from './bundle-package.mjs';
 
 const { values } = parseArgs({ options: { 'defer-namespaces': { type: 'string' } } });
 process.exitCode = await runInForeground(installedBinary('tsc'), ['--emitDeclarationOnly'], { cwd: '.' });
-if (process.exitCode === 0) await bundlePackage(process.cwd(), values['defer-namespaces']);
+if (process.exitCode === 0) {
+  await bundlePackage(process.cwd(), values['defer-namespaces']);
+  await bundleForBrowser(process.cwd());
+}

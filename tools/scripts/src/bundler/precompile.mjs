@@ -12,7 +12,15 @@ const IMPORT = /^import (?:\{(.*)\} from )?"[^"]+";$/;
 const EXPORT = /^export \{(.*)\};$/;
 
 /**
- * V8 ignores a cache that another version of it made. Source maps work only through Node's own loader.
+ * Ends a cache's name. V8's own check overlooks the platform and Node's patches, and a cache that does not fit can crash it.
+ * @returns {string}
+ */
+function cacheSuffix() {
+  return `.${process.versions.v8}-${process.platform}-${process.arch}.cache`;
+}
+
+/**
+ * Source maps work only through Node's own loader.
  * @param {string} name
  * @returns {string}
  */
@@ -21,7 +29,8 @@ function loaderOf(name) {
   const [fs, url, vm] = ['node:fs', 'node:url', 'node:vm'].map((name) => process.getBuiltinModule(name));
   const filename = url.fileURLToPath(new URL('./${name}', import.meta.url));
   if (process.sourceMapsEnabled) return process.getBuiltinModule('node:module').createRequire(filename)(filename);
-  const cachedData = fs.existsSync(filename + '.cache') ? fs.readFileSync(filename + '.cache') : undefined;
+  const cache = filename + (${cacheSuffix})();
+  const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
   return new vm.Script(fs.readFileSync(filename, 'utf8'), { filename, cachedData }).runInThisContext();
 }`;
 }
@@ -65,7 +74,7 @@ export function precompile(file) {
     `//# sourceMappingURL=${basename(bodyFile)}.map\n`,
   ].join('\n');
   writeFileSync(bodyFile, script);
-  writeFileSync(`${bodyFile}.cache`, new Script(script, { filename: bodyFile }).createCachedData());
+  writeFileSync(bodyFile + cacheSuffix(), new Script(script, { filename: bodyFile }).createCachedData());
   renameSync(`${file}.map`, `${bodyFile}.map`);
 
   const call = `const { ${exported.join(', ')} } = loadBody()(${['import.meta.url', ...imported].join(', ')});`;

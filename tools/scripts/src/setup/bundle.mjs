@@ -59,7 +59,7 @@ async function unpackInto(destination, { folder, manifest }) {
   const flags = ['--pack-destination', destination, '--config.dry-run=false', '--loglevel=info'];
   await runStep(activity, 'pnpm', ['pack', ...flags], { cwd: folder });
   const [tarball] = readdirSync(destination);
-  const unpack = ['-xzf', tarball, '--strip-components=1', '--exclude=.tsbuildinfo'];
+  const unpack = ['-xzf', tarball, '--strip-components=1'];
   await runStep(activity, 'tar', unpack, { cwd: destination });
   rmSync(join(destination, tarball));
 }

@@ -3,8 +3,6 @@
 import { Failure } from '../support/failure.mjs';
 import { findProgram } from '../support/programs.mjs';
 
-const OLDEST_NODE = { major: 20, minor: 19 };
-
 /** @typedef {{ title: string, programs: string[], apt: string, dnf: string, macos: string }} BuildTool */
 
 /**
@@ -13,9 +11,10 @@ const OLDEST_NODE = { major: 20, minor: 19 };
  */
 export function checkNodeVersion(version) {
   const [major, minor] = version.split('.').map(Number);
-  if (major > OLDEST_NODE.major || (major === OLDEST_NODE.major && minor >= OLDEST_NODE.minor)) return;
+  // These are the versions whose `require` loads an ES module.
+  if ((major === 20 && minor >= 19) || (major === 22 && minor >= 12) || major > 22) return;
   throw new Failure(
-    `Haft needs Node ${OLDEST_NODE.major}.${OLDEST_NODE.minor} or later, and this is ${version}.\n` +
+    `Haft needs Node 20 from 20.19, or 22.12 or later, and this is ${version}.\n` +
       'Get a newer one from https://nodejs.org or, if you use nvm, type:\n  nvm install --lts',
   );
 }

@@ -7,10 +7,12 @@ import { ROOT } from './paths.mjs';
 /**
  * @typedef {object} Manifest The fields of a package.json that the scripts read.
  * @property {string} name
+ * @property {string} [version]
+ * @property {string} [license]
  * @property {string} [description]
  * @property {string} [packageManager]
  * @property {{ node: string }} [engines]
- * @property {Record<string, string | { default: string }>} [exports]
+ * @property {Record<string, string | { default: string, browser?: string }>} [exports]
  * @property {Record<string, string>} [dependencies]
  * @property {Record<string, string>} [optionalDependencies]
  * @property {Record<string, string>} [peerDependencies]
