@@ -54,7 +54,12 @@ add_library(haft_cpu MODULE native/binding/addon.cc)
 target_include_directories(haft_cpu SYSTEM PRIVATE ${NODE_API_INCLUDE_DIR} ${NODE_ADDON_API_INCLUDE_DIR})
 target_compile_definitions(haft_cpu PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 target_link_libraries(haft_cpu PRIVATE haft_executor)
-# An old-style rpath also applies to the libraries' own dependencies. The compute thread outlives the worker that
-# loaded the addon, so its code must never be unloaded.
-target_link_options(haft_cpu PRIVATE "LINKER:--disable-new-dtags" "LINKER:-z,nodelete")
+if(APPLE)
+  # Node-API's symbols are in the node program. scripts/linked.mjs rewrites the libraries' paths.
+  target_link_options(haft_cpu PRIVATE "LINKER:-undefined,dynamic_lookup" "LINKER:-headerpad_max_install_names")
+else()
+  # An old-style rpath also applies to the libraries' own dependencies. The compute thread outlives the worker that
+  # loaded the addon, so its code must never be unloaded.
+  target_link_options(haft_cpu PRIVATE "LINKER:--disable-new-dtags" "LINKER:-z,nodelete")
+endif()
 set_target_properties(haft_cpu PROPERTIES PREFIX "" SUFFIX ".node" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")

@@ -1,19 +1,19 @@
-// Builds the addon in build/, and puts it in dist/native/ with the libraries that it needs.
+// Builds the addon in build/, and puts it in dist/native/ with the libraries that it needs and their licences.
 
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cmakeOptions, compile, install, requireTools, runBuild } from '../../../tools/scripts/src/native/cmake.mjs';
+import { cmakeOptions, compile, requireTools, runBuild } from '../../../tools/scripts/src/native/cmake.mjs';
 import { BuildError, run } from '../../../tools/scripts/src/native/shell.mjs';
 import { missingLibraries, provideLibraries } from './libraries.mjs';
+import { copyLicenses } from './licenses.mjs';
+import { installWithLibraries } from './linked.mjs';
 
 const PACKAGE = dirname(dirname(fileURLToPath(import.meta.url)));
 const BUILD = join(PACKAGE, 'build');
 const OUTPUT = join(PACKAGE, 'dist', 'native');
 const ADDON = 'haft_cpu.node';
-/** Libraries that a machine with Node cannot be assumed to have. */
-const BUNDLED = /^lib(dnnl|hwy|OpenCL|gomp|omp|tbb)\./;
-const DEVICE = { folder: PACKAGE, title: 'The CPU device' };
+const DEVICE = { folder: PACKAGE, title: 'The CPU device', platforms: ['linux', 'darwin'] };
 
 /**
  * Configures afresh, so that nothing found earlier is taken for granted.
@@ -56,15 +56,13 @@ function configure() {
 
 /** @returns {void} */
 function bundle() {
-  const addon = join(BUILD, ADDON);
   const folders = foundPaths().flatMap((path) => (path.endsWith('.so') ? [dirname(path)] : []));
-  const { stdout } = run('ldd', [addon], { env: { ...process.env, LD_LIBRARY_PATH: folders.join(':') } });
-  for (const [, name, path] of stdout.matchAll(/^\s*(\S+) => (.+?)(?: \(0x\w+\))?$/gm)) {
-    if (path === 'not found')
-      throw new BuildError(`The CPU device needs ${name}. Install its package, and build again.`);
-    if (BUNDLED.test(name)) install(path, join(OUTPUT, basename(path)));
-  }
-  install(addon, join(OUTPUT, ADDON));
+  const libraries = installWithLibraries(join(BUILD, ADDON), folders, OUTPUT);
+  const compiledIn = [
+    ...foundPaths().filter((path) => basename(path) === 'eigen3'),
+    join(PACKAGE, 'node_modules', 'node-addon-api'),
+  ];
+  copyLicenses([...libraries, ...compiledIn], join(OUTPUT, 'licenses'));
 }
 
 runBuild(() => {

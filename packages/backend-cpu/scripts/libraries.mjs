@@ -40,6 +40,7 @@ export function missingLibraries(names, reason) {
     'Install with one of these, and build again:',
     `  sudo apt-get install ${each('debian').join(' ')}    # Debian 12, Ubuntu 24.04 or later`,
     `  sudo dnf install ${each('fedora').join(' ')}`,
+    '  brew install onednn highway eigen libomp && export CMAKE_PREFIX_PATH=$(brew --prefix libomp)',
     `  conda install -c conda-forge ${each('conda').join(' ')} && export CMAKE_PREFIX_PATH=$CONDA_PREFIX`,
   ];
   return new BuildError(lines.join('\n'));

@@ -1,9 +1,8 @@
-import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { fileURLToPath } from 'node:url';
 import type { MemoryUsage } from '@haft/compiler';
 import { type StatusCode, StatusError } from '@haft/core';
 import { checkedAddon } from '@haft/core/internal';
+import { explainLoadFailure, findAddon } from './find-addon.js';
 
 /** It equals `kInterfaceVersion` in native/binding/addon.cc. Raise both with any change to what they exchange. */
 const INTERFACE_VERSION = 1;
@@ -99,18 +98,14 @@ let loaded: Addon | undefined;
 
 export function loadAddon(): Addon {
   if (loaded !== undefined) return loaded;
-  const path = process.env.HAFT_CPU_ADDON ?? fileURLToPath(new URL('./native/haft_cpu.node', import.meta.url));
+  const path = findAddon();
   try {
     loaded = requireAddon(path);
     return loaded;
   } catch (cause) {
-    const problem = existsSync(path) ? `did not load: ${(cause as Error).message}` : 'does not exist';
-    throw new StatusError(
-      'UNAVAILABLE',
-      `The CPU device is not available on ${process.platform}-${process.arch}: ${path} ${problem}.\n` +
-        "It is built on Linux, with a C++ compiler and CMake: run `npm run build` in Haft's checkout.",
-      { cause },
-    );
+    const reason = explainLoadFailure(path, cause as Error);
+    const message = `The CPU device is not available on ${process.platform}-${process.arch}: ${reason}`;
+    throw new StatusError('UNAVAILABLE', message, { cause });
   }
 }
 

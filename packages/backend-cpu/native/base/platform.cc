@@ -18,7 +18,8 @@ namespace {
 
 // From this size up, memory is mapped directly, so that freeing it always returns it to the system.
 constexpr int64_t kMappedBytes = 128 * kKiB;
-constexpr int64_t kHugePageBytes = 2 * kMiB;
+[[maybe_unused]] constexpr int64_t kHugePageBytes = 2 * kMiB;
+constexpr int64_t kMaxRanks = 1024;
 
 // The folders of this process's cgroup and its ancestors, in both cgroup versions. A limit in any of them applies.
 std::vector<std::string> CgroupFolders(const std::string& controller) {
@@ -98,15 +99,17 @@ void SetFloatMode(uint64_t mode) {
 #endif
 
 // At least 1. Process 0 is the calling thread.
-int64_t AllowedCores(pid_t process) {
+int64_t AllowedCores([[maybe_unused]] pid_t process) {
+#ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(process, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
   return std::max(std::thread::hardware_concurrency(), 1U);
 }
 
 int64_t RanksOnThisMachine() {
   const std::string ranks = EnvironmentVariable("OMPI_COMM_WORLD_LOCAL_SIZE");
-  return std::clamp<int64_t>(std::strtoll(ranks.c_str(), nullptr, 10), 1, CPU_SETSIZE);
+  return std::clamp<int64_t>(std::strtoll(ranks.c_str(), nullptr, 10), 1, kMaxRanks);
 }
 
 // mpirun makes each rank a process group, whose leader may be a shell or npm rather than this process.
@@ -164,7 +167,9 @@ void* Allocate(int64_t bytes) {
   if (bytes < kMappedBytes) return std::aligned_alloc(kAlignment, RoundUp(bytes, kAlignment));
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
+#ifdef MADV_HUGEPAGE
   if (bytes >= kHugePageBytes) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
   return memory;
 }
 
@@ -182,7 +187,11 @@ std::string EnvironmentVariable(const char* name) {
 }
 
 void NameThisThread(const char* name) {
+#ifdef __APPLE__
+  pthread_setname_np(name);
+#else
   pthread_setname_np(pthread_self(), name);
+#endif
 }
 
 void PauseInSpin() {

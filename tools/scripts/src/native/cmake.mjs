@@ -19,6 +19,7 @@ import { BuildError, isInstalled, run } from './shell.mjs';
  * @typedef {object} NativePackage
  * @property {string} folder
  * @property {string} [variant] Names a folder within build/ for a second build.
+ * @property {string[]} [platforms] Where it builds, if not on Linux alone.
  * @property {string} title How messages name it, such as "The CPU device".
  */
 
@@ -28,8 +29,10 @@ const BYTES_PER_COMPILER = 2 ** 30;
  * @param {NativePackage} nativePackage
  * @returns {void}
  */
-export function requireTools({ title }) {
-  if (process.platform !== 'linux') throw new BuildError(`${title} builds on Linux, not ${process.platform}.`);
+export function requireTools({ title, platforms = ['linux'] }) {
+  if (!platforms.includes(process.platform)) {
+    throw new BuildError(`${title} builds on ${platforms.join(' and ')}, not ${process.platform}.`);
+  }
   const missing = [];
   if (!isInstalled('cmake')) missing.push('CMake');
   if (!process.env.CXX && !['c++', 'g++', 'clang++'].some(isInstalled)) missing.push('a C++ compiler');
