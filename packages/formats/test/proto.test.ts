@@ -4,6 +4,7 @@ import { fromBinary } from '@bufbuild/protobuf';
 import { decodeProto, encodeProto, type Proto, parseProto, toHostTensor, toMap } from '@haft/formats/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { decodeLargeProto } from '../src/proto/codec.js';
 import { descriptorOf } from '../src/proto/library.js';
 import { MADE } from './support/checkpoints.js';
 import { failure } from './support/files.js';
@@ -35,6 +36,20 @@ test.each(['keras-transformer', 'module-control-flow', 'tf1-saved-model'])(
     expect(decodeProto('SavedModel', bytes, name)).toEqual(plain(fromBinary(descriptorOf('SavedModel'), bytes)));
   },
 );
+
+test('hints, and nothing else, can be left out', async () => {
+  const bytes = new Uint8Array(readFileSync(join(MADE, 'keras-transformer/model/saved_model.pb')));
+  function withoutHints(value) {
+    if (Array.isArray(value)) return value.map(withoutHints);
+    if (typeof value !== 'object' || value instanceof Uint8Array) return value;
+    const keep = (name, field) => (name === 'attr' ? field.filter(({ key }) => !key?.startsWith('_')) : field);
+    return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, withoutHints(keep(name, field))]));
+  }
+  const whole = plain(fromBinary(descriptorOf('SavedModel'), bytes));
+  const lean = await decodeLargeProto('SavedModel', bytes, 'model', { skipsHints: true });
+  expect(lean).toEqual(withoutHints(whole));
+  expect(lean).not.toEqual(whole);
+});
 
 test('messages that follow one another merge as the library has it, over the whole range of each type', () => {
   const int64 = fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n });

@@ -8,6 +8,7 @@ import { decodeInSteps, RECURSION_LIMIT } from './decode.js';
 import { descriptorOf, load, registry } from './library.js';
 import type { MessageName, Proto } from './messages.js';
 import type { Init } from './schema.js';
+import type { DecodeOptions } from './wire-reader.js';
 
 /** The parser quotes what it cannot read, which may be most of a file. */
 const MAX_REASON_LENGTH = 200;
@@ -35,9 +36,10 @@ export async function decodeLargeProto<Name extends MessageName>(
   name: Name,
   bytes: Uint8Array,
   source: string,
+  options?: DecodeOptions,
 ): Promise<Proto<Name>> {
   try {
-    return (await runInSlices(decodeInSteps(name, bytes, source))) as Proto<Name>;
+    return (await runInSlices(decodeInSteps(name, bytes, source, options))) as Proto<Name>;
   } catch (cause) {
     throw damaged(name, source, cause);
   }

@@ -5,7 +5,7 @@ import type { Pausable } from '@haft/core/internal';
 import { HEAP_BYTES, HeapBudget } from '../io/heap-budget.js';
 import { SCHEMA } from './messages.js';
 import type { Field, Fields, Scalars } from './schema.js';
-import { WireReader } from './wire-reader.js';
+import { type DecodeOptions, WireReader } from './wire-reader.js';
 
 /** How deeply messages may nest, as in TensorFlow's own parser. */
 export const RECURSION_LIMIT = 100;
@@ -135,7 +135,10 @@ function readField(reader: WireReader, message: Message, { members }: Layout): M
   const member = members.get(tag >>> 3);
   if (member === undefined) return void skip(reader, wireType);
   const { scalar } = member;
-  if (scalar === undefined && wireType === DELIMITED) return member;
+  if (scalar === undefined && wireType === DELIMITED) {
+    const isSkipped = reader.options.skipsHints && member.type === 'AttrEntry' && reader.isAtHint();
+    return isSkipped ? void skip(reader, wireType) : member;
+  }
   if (scalar?.wireType === wireType) return void storeScalar(reader, message, member, scalar);
   if (scalar === undefined || !member.isList || wireType !== DELIMITED) {
     throw new Error(`the field ${member.key} before byte ${reader.position} has the wire type ${wireType}`);
@@ -182,9 +185,14 @@ function* mergeInSteps(reader: WireReader, message: Message, layout: Layout, dep
 }
 
 /** Unknown fields are skipped. Damage is a plain `Error` that says what is wrong. */
-export function* decodeInSteps(name: string, bytes: Uint8Array, source: string): Pausable<unknown> {
+export function* decodeInSteps(
+  name: string,
+  bytes: Uint8Array,
+  source: string,
+  options?: DecodeOptions,
+): Pausable<unknown> {
   const layout = layoutOf(name);
   const message = { ...layout.blank };
-  yield* mergeInSteps(new WireReader(bytes, new HeapBudget(source)), message, layout, 1);
+  yield* mergeInSteps(new WireReader(bytes, new HeapBudget(source), options), message, layout, 1);
   return message;
 }

@@ -3,6 +3,15 @@ import { HEAP_BYTES, type HeapBudget } from '../io/heap-budget.js';
 
 const MAX_VARINT_BYTES = 10;
 
+/** The tag of a string in field 1, which is a map entry's key. */
+const KEY_TAG = 0x0a;
+const UNDERSCORE = 0x5f;
+
+export interface DecodeOptions {
+  /** Leaves out the attributes whose names start with `_`. Graphs are full of them, and no op reads them. */
+  readonly skipsHints?: boolean;
+}
+
 let strictUtf8: { decode(bytes: Uint8Array): string } | undefined;
 
 /** Reads the values of protobuf's binary format, never beyond `limit`. Throws a plain `Error` that says what is wrong. */
@@ -17,6 +26,7 @@ export class WireReader {
   constructor(
     { buffer, byteOffset, length }: Uint8Array,
     readonly budget: HeapBudget,
+    readonly options: DecodeOptions = {},
   ) {
     // A Buffer's `slice` does not copy, and its views are slower to make.
     this.#bytes = new Uint8Array(buffer, byteOffset, length);
@@ -42,6 +52,17 @@ export class WireReader {
       if (byte < 0x80) return value;
     }
     throw new Error(`the number before byte ${this.position} is too long`);
+  }
+
+  /** Whether the value that follows is a map entry with a short key that starts with `_`. */
+  isAtHint(): boolean {
+    const start = this.position;
+    const length = this.size();
+    const entry = this.position;
+    this.position = start;
+    const bytes = this.#bytes;
+    const hasShortKey = length > 2 && bytes[entry] === KEY_TAG && bytes[entry + 1] > 0 && bytes[entry + 1] < 0x80;
+    return hasShortKey && bytes[entry + 2] === UNDERSCORE;
   }
 
   uint64(): bigint {

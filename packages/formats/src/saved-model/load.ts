@@ -87,9 +87,12 @@ function callOf(session: Session, signature: Signature, named: Named<Tensor>): C
   };
 }
 
+function defaultOf(signatures: MetaGraph['signatures']): Signature | undefined {
+  return signatures.size === 1 ? [...signatures.values()][0] : signatures.get(DEFAULT_SIGNATURE);
+}
+
 function pick(signatures: MetaGraph['signatures'], name: string | undefined): Signature {
-  const [only] = name === undefined && signatures.size === 1 ? signatures.values() : [];
-  const signature = only ?? signatures.get(name ?? DEFAULT_SIGNATURE);
+  const signature = name === undefined ? defaultOf(signatures) : signatures.get(name);
   if (signature === undefined) throw noSuchSignature(name ?? DEFAULT_SIGNATURE, signatures.keys());
   return signature;
 }
@@ -122,6 +125,12 @@ function modelOf(
   };
 }
 
+/** Other signatures are imported at their first run. Keras, for one, writes each model under two names. */
+async function prepareDefault(session: Session, signatures: MetaGraph['signatures']): Promise<void> {
+  const signature = defaultOf(signatures);
+  if (signature !== undefined) await runInSlices(session.prepare(requestFor(session, signature, signature.inputs)));
+}
+
 async function load(path: string, meta: MetaGraph, context: Context): Promise<SavedModel> {
   const { unsupported, resources: used, ofSignatures } = await runInSlices(surveyInSteps(meta, true));
   if (unsupported.size > 0) {
@@ -137,10 +146,12 @@ async function load(path: string, meta: MetaGraph, context: Context): Promise<Sa
       variables.set(name, new Variable(resource.ref(), trainable));
       await yieldIfOverdue();
     }
-    for (const signature of meta.signatures.values()) {
-      await runInSlices(session.prepare(requestFor(session, signature, signature.inputs)));
-    }
-    await initialize(meta, session.resources, used);
+    // Importing fills the waits for the checkpoint. Both must have ended before anything is freed.
+    const outcomes = await Promise.allSettled([
+      prepareDefault(session, meta.signatures),
+      initialize(meta, session.resources, used),
+    ]);
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     return modelOf(path, session, meta.signatures, variables);
   } catch (error) {
     for (const variable of variables.values()) variable.dispose();
@@ -163,6 +174,6 @@ export async function loadSavedModel(folder: string | URL, options?: LoadSavedMo
   const context = contextOf(options, 'loadSavedModel') ?? defaultContext();
   checkNames(options?.tags, 'tags');
   checkNames(options?.signatures, 'signatures');
-  const meta = await readMetaGraph(path, options ?? {});
+  const meta = await readMetaGraph(path, { ...options, skipsHints: true });
   return withFileNameAsync(path, () => load(path, meta, context));
 }

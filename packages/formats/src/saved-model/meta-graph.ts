@@ -10,6 +10,7 @@ import { withFileName } from '../graph/session.js';
 import { Survey } from '../graph/survey.js';
 import { readBytes, statIfPresent } from '../io/read.js';
 import { decodeLargeProto, decodeProto, type Proto, parseProto, toMap } from '../proto/index.js';
+import type { DecodeOptions } from '../proto/wire-reader.js';
 import { ModelFolder } from './folder.js';
 import { type Signature, sortedByName, toSignature } from './signatures.js';
 
@@ -114,12 +115,14 @@ function signaturesOf(proto: Proto<'MetaGraphDef'>, wanted: MetaGraphOptions['si
   );
 }
 
-export async function readMetaGraph(path: string, options: MetaGraphOptions): Promise<MetaGraph> {
+export async function readMetaGraph(path: string, options: MetaGraphOptions & DecodeOptions): Promise<MetaGraph> {
   const file = await findFile(path);
   const folder = new ModelFolder(dirname(file));
   await folder.follow(basename(file));
-  const decode = file.endsWith('txt') ? parseProto : decodeLargeProto;
-  const { metaGraphs } = await decode('SavedModel', await readBytes(file), file);
+  const bytes = await readBytes(file);
+  const { metaGraphs } = file.endsWith('txt')
+    ? parseProto('SavedModel', bytes, file)
+    : await decodeLargeProto('SavedModel', bytes, file, options);
   return withFileName(file, () => {
     const proto = choose(metaGraphs, options.tags);
     if (proto.graphDef === undefined) throw invalidArgument('its meta graph holds no graph.');
