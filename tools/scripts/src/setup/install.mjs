@@ -8,6 +8,7 @@ import { providePnpm } from './pnpm.mjs';
 
 const MODULES = join(ROOT, 'node_modules');
 const STAMP = join(MODULES, '.install-fingerprint');
+const NPM_LOCKFILE = join(ROOT, 'package-lock.json');
 
 /**
  * Installs what the lockfile lists, unless nothing has changed since the last time.
@@ -17,6 +18,8 @@ export async function installDependencies() {
   await providePnpm();
   // npm knows nothing of the workspace, so pnpm cannot build on what a plain `npm install` left.
   if (existsSync(join(MODULES, '.package-lock.json'))) rmSync(MODULES, { recursive: true });
+  // With no lockfile of its own, a plain `npm install` would start from pnpm's links, and crash on them.
+  if (!existsSync(NPM_LOCKFILE)) writeFileSync(NPM_LOCKFILE, '{ "lockfileVersion": 3, "packages": {} }\n');
   if (existsSync(STAMP) && readFileSync(STAMP, 'utf8') === fingerprint()) return;
 
   // The defaults would follow NODE_ENV=production and `npm --silent`, and leave no compiler or no log.
