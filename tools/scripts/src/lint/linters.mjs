@@ -4,7 +4,7 @@ import { installedBinary, ROOT } from '../support/paths.mjs';
 import { runInForeground } from '../support/programs.mjs';
 import { findFiles } from '../support/workspace.mjs';
 import { checkWithClangTidy } from './clang-tidy.mjs';
-import { clangTool, ruff, shellcheck } from './tools.mjs';
+import { actionlint, clangTool, ruff, shellcheck } from './tools.mjs';
 
 /**
  * @typedef {object} Linter Each function resolves to whether all is well.
@@ -27,6 +27,7 @@ const LINTERS = [
     fix: () => runRuff(['check', '--fix'], ['format']),
   },
   { name: 'shellcheck', check: runShellcheck },
+  { name: 'actionlint', check: runActionlint },
   {
     name: 'clang-format',
     check: () => runClangFormat(['--dry-run', '--Werror']),
@@ -69,6 +70,12 @@ async function runRuff(...commands) {
 /** @returns {Promise<boolean>} */
 async function runShellcheck() {
   return passes(await shellcheck(), [join(ROOT, '.ci', 'run'), ...findFiles(ROOT, /\.sh$/)]);
+}
+
+/** @returns {Promise<boolean>} */
+async function runActionlint() {
+  const workflows = findFiles(join(ROOT, '.github', 'workflows'), /\.yml$/);
+  return passes(await actionlint(), [`-shellcheck=${await shellcheck()}`, ...workflows]);
 }
 
 /**

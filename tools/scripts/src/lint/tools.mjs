@@ -1,8 +1,10 @@
 // Obtains the linters that do not come from npm. Versions are fixed, because each one formats and warns differently.
 
+import { tryAptInstall } from '../support/apt.mjs';
 import { condaProgram } from '../support/conda.mjs';
 import { findProgram, runCaptured } from '../support/programs.mjs';
 
+const ACTIONLINT_VERSION = '1.7';
 const CLANG_VERSION = '14';
 const RUFF_VERSION = '0.16';
 const SHELLCHECK_VERSION = '0.11';
@@ -10,6 +12,11 @@ const SHELLCHECK_VERSION = '0.11';
 // clang-tidy also needs clang's own headers, and LLVM's omp.h since it cannot parse GCC's.
 const DEBIAN_CLANG = [`clang-format-${CLANG_VERSION}`, `clang-tidy-${CLANG_VERSION}`, `libomp-${CLANG_VERSION}-dev`];
 const CONDA_CLANG = ['clang-tools', `clang-${CLANG_VERSION}`, 'llvm-openmp'];
+
+/** @returns {Promise<string>} */
+export function actionlint() {
+  return fromCondaForge(['actionlint'], ACTIONLINT_VERSION, 'actionlint');
+}
 
 /** @returns {Promise<string>} */
 export function ruff() {
@@ -27,14 +34,8 @@ export function shellcheck() {
  * @returns {Promise<string>}
  */
 export async function clangTool(tool) {
-  if (!(await hasDebianClang()) && process.getuid?.() === 0 && findProgram(['apt-get'])) {
-    console.error(`Installing ${DEBIAN_CLANG.join(', ')}...`);
-    // A release that lacks this version is no failure, since conda-forge has it.
-    await runCaptured('apt-get', ['update']);
-    await runCaptured('apt-get', ['install', '--yes', '--no-install-recommends', '--no-remove', ...DEBIAN_CLANG], {
-      env: { DEBIAN_FRONTEND: 'noninteractive' },
-    });
-  }
+  // A release that lacks this version is no failure, since conda-forge has it.
+  if (!(await hasDebianClang())) await tryAptInstall(DEBIAN_CLANG);
   return (await hasDebianClang()) ? `${tool}-${CLANG_VERSION}` : fromCondaForge(CONDA_CLANG, CLANG_VERSION, tool);
 }
 
