@@ -13,6 +13,7 @@ import { lint } from './commands/lint.mjs';
 import { mpirun } from './commands/mpirun.mjs';
 import { pnpm } from './commands/pnpm.mjs';
 import { prepare } from './commands/prepare.mjs';
+import { packRelease, publishRelease, testRelease } from './commands/release.mjs';
 import { asan, tsan } from './commands/sanitize.mjs';
 import { test } from './commands/test.mjs';
 import { typecheck } from './commands/typecheck.mjs';
@@ -33,10 +34,13 @@ const COMMANDS = {
   lint,
   mpirun,
   packGpu,
+  packRelease,
   pnpm,
   prepare,
+  publishRelease,
   test,
   testGpu,
+  testRelease,
   tsan,
   typecheck,
 };

@@ -2,11 +2,11 @@
 // bundle/node_modules. They stay whole and side by side, because they find each other by name at run time and the
 // addon by its place.
 
-import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { copyAsPublished } from '../release/tarballs.mjs';
 import { Failure } from '../support/failure.mjs';
 import { ROOT } from '../support/paths.mjs';
-import { runStep } from '../support/programs.mjs';
 import { readManifest, readWorkspace } from '../support/workspace.mjs';
 import { buildPackages } from './build.mjs';
 
@@ -19,9 +19,9 @@ export async function buildBundle() {
   const [haft, ...dependencies] = bundledPackages(readWorkspace(), readManifest(ROOT));
   await buildPackages([haft.folder]);
   rmSync(BUNDLE, { recursive: true, force: true });
-  await unpackInto(BUNDLE, haft);
+  await copyAsPublished(haft.folder, BUNDLE);
   for (const dependency of dependencies) {
-    await unpackInto(join(BUNDLE, 'node_modules', dependency.manifest.name), dependency);
+    await copyAsPublished(dependency.folder, join(BUNDLE, 'node_modules', dependency.manifest.name));
   }
 }
 
@@ -44,22 +44,4 @@ export function bundledPackages(workspace, rootManifest) {
     }
   }
   return [...bundled];
-}
-
-/**
- * Goes through a tarball, so that the bundle holds exactly what would be published.
- * @param {string} destination
- * @param {WorkspacePackage} workspacePackage
- * @returns {Promise<void>}
- */
-async function unpackInto(destination, { folder, manifest }) {
-  const activity = `Bundling ${manifest.name}`;
-  mkdirSync(destination, { recursive: true });
-  // Each flag overrides a setting that pnpm could inherit from the npm that runs this script.
-  const flags = ['--pack-destination', destination, '--config.dry-run=false', '--loglevel=info'];
-  await runStep(activity, 'pnpm', ['pack', ...flags], { cwd: folder });
-  const [tarball] = readdirSync(destination);
-  const unpack = ['-xzf', tarball, '--strip-components=1'];
-  await runStep(activity, 'tar', unpack, { cwd: destination });
-  rmSync(join(destination, tarball));
 }
