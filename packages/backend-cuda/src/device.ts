@@ -17,6 +17,7 @@ import { Pool } from './runtime/pool.js';
 import { Queue } from './runtime/queue.js';
 import { Reclaimer } from './runtime/reclaimer.js';
 
+/** What the driver reports of a GPU, and the versions in use. */
 export interface CudaInfo {
   /** The GPU's, such as `NVIDIA H100 80GB HBM3`. */
   readonly name: string;

@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import { invalidArgument } from '@haft/core/internal';
 
+/** The options of `cuda`. */
 export interface CudaOptions {
   /** Which GPU, in the driver's order after `CUDA_VISIBLE_DEVICES`. The default is 0. */
   readonly index?: number;

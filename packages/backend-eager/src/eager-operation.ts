@@ -17,6 +17,7 @@ function computedInputs(inputs: readonly ImmediateExecutionTensorHandle[]): read
   return (areEager ? inputs : inputs.map((input) => input.computed())) as readonly EagerTensorHandle[];
 }
 
+/** A kEager op, which has run by the time `execute` returns. */
 export class EagerOperation extends DeviceOperation<EagerContext> {
   static override classof(operation: AbstractOperation): operation is EagerOperation {
     return operation.kind === 'kEager';

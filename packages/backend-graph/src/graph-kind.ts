@@ -14,6 +14,7 @@ import { RecordedFunction } from './recorded-function.js';
 import { RecordedOperation } from './recorded-operation.js';
 import { Recorder, type TracingOptions } from './recorder.js';
 
+/** A value in a kGraph trace, which has a type but no elements. */
 export class GraphTensorHandle extends RecordedHandle {
   static override classof(handle: AbstractTensorHandle): handle is GraphTensorHandle {
     return handle.kind === 'kGraph';
@@ -22,6 +23,7 @@ export class GraphTensorHandle extends RecordedHandle {
   readonly kind = 'kGraph';
 }
 
+/** A kGraph op. Executing it adds a node to the trace. */
 export class GraphOperation extends RecordedOperation<GraphTensorHandle> {
   static override classof(operation: AbstractOperation): operation is GraphOperation {
     return operation.kind === 'kGraph';
@@ -30,6 +32,7 @@ export class GraphOperation extends RecordedOperation<GraphTensorHandle> {
   readonly kind = 'kGraph';
 }
 
+/** A finished kGraph trace: TensorFlow ops with partial shapes. */
 export class GraphFunction extends RecordedFunction {
   static override classof(fn: AbstractFunction): fn is GraphFunction {
     return fn.kind === 'kGraph';

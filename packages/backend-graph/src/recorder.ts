@@ -31,6 +31,7 @@ import {
 import { type GraphNode, isStateful, nodesNeededFor, RecordedHandle } from './graph.js';
 import type { RecordedFunction } from './recorded-function.js';
 
+/** How a trace relates to what is outside it. */
 export interface TracingOptions {
   /** An open trace whose values this one may capture. */
   readonly parent?: TracingContext;

@@ -18,6 +18,7 @@ import type {
 } from '@haft/core';
 import type { PartialInts } from '@haft/ops/internal';
 
+/** A value in a kMlir trace, which has a type but no elements. */
 export class MlirTensorHandle extends RecordedHandle {
   static override classof(handle: AbstractTensorHandle): handle is MlirTensorHandle {
     return handle.kind === 'kMlir';
@@ -26,6 +27,7 @@ export class MlirTensorHandle extends RecordedHandle {
   readonly kind = 'kMlir';
 }
 
+/** A kMlir op. Executing it adds a node to the trace. */
 export class MlirOperation extends RecordedOperation<MlirTensorHandle> {
   static override classof(operation: AbstractOperation): operation is MlirOperation {
     return operation.kind === 'kMlir';
@@ -34,6 +36,7 @@ export class MlirOperation extends RecordedOperation<MlirTensorHandle> {
   readonly kind = 'kMlir';
 }
 
+/** A finished kMlir trace, which `toStableHlo` translates. */
 export class MlirFunction extends RecordedFunction {
   static override classof(fn: AbstractFunction): fn is MlirFunction {
     return fn.kind === 'kMlir';

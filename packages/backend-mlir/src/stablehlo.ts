@@ -36,6 +36,7 @@ export interface StableHloArgument extends TensorSpec {
   readonly name?: string;
 }
 
+/** The options of `toStableHlo`. */
 export interface StableHloOptions {
   /**
    * Variables that the caller of the module holds. Their values follow the function's own arguments, and their new

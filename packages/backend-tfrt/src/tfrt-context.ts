@@ -18,6 +18,7 @@ import { submitOp } from './submit.js';
 import { TfrtTensorHandle } from './tfrt-handle.js';
 import { TfrtOperation } from './tfrt-operation.js';
 
+/** The options of `TfrtContext`. */
 export interface TfrtContextOptions {
   readonly queue?: QueueLimits;
   /** Cancels all that is queued when it aborts, and all that is dispatched after that. */

@@ -51,6 +51,7 @@ export interface KernelRun {
  */
 export type KernelReport = (kernel: KernelRun) => void;
 
+/** A program that a device has compiled, to run any number of times. */
 export interface Executable {
   /**
    * Borrows `inputs` and returns a new reference for each output.
@@ -71,6 +72,7 @@ export interface Executable {
   dispose(): void;
 }
 
+/** The number of live tensors, and the bytes that they hold. */
 export interface MemoryUsage {
   /** Live references to buffers. */
   readonly tensors: number;

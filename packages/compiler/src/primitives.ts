@@ -216,4 +216,5 @@ export interface PrimitiveParams extends Record<UnaryPrimitive | BinaryPrimitive
   check: { readonly code: StatusCode; readonly message: string };
 }
 
+/** The name of a step that a device may implement. */
 export type Primitive = keyof PrimitiveParams;

@@ -7,6 +7,7 @@ export type ComplexDType = 'complex64' | 'complex128';
 export type StorageDType =
   'qint8' | 'quint8' | 'qint16' | 'quint16' | 'qint32' | 'float8_e5m2' | 'float8_e4m3fn' | 'resource' | 'variant';
 
+/** The type of a tensor's elements, spelt as in NumPy. */
 export type DType = FloatDType | IntegerDType | ComplexDType | 'bool' | 'string' | StorageDType;
 
 type Category = 'float' | 'signed' | 'unsigned' | 'complex' | 'bool' | 'string' | 'storage' | 'opaque';

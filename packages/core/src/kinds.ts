@@ -5,9 +5,13 @@ export const HANDLE_KINDS = ['kGraph', 'kMlir', 'kEager', 'kTfrt', 'kCustomDevic
 export const CONTEXT_KINDS = ['kGraph', 'kMlir', 'kEager', 'kTfrt', 'kTape', 'kOpHandler'] as const;
 export const FUNCTION_KINDS = ['kGraph', 'kMlir'] as const;
 
+/** Which kind of context or device a handle belongs to. */
 export type HandleKind = (typeof HANDLE_KINDS)[number];
+/** How a context runs or records its ops. */
 export type ContextKind = (typeof CONTEXT_KINDS)[number];
+/** An operation has the kind of the context that made it. */
 export type OperationKind = ContextKind;
+/** Which kind of trace made a function. */
 export type FunctionKind = (typeof FUNCTION_KINDS)[number];
 
 interface Kinded {

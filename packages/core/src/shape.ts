@@ -1,6 +1,7 @@
 import type { DType } from './dtype.js';
 import { invalidArgument } from './status.js';
 
+/** The size of each axis, outermost first. */
 export type Shape = readonly number[];
 
 /** The sizes of a tensor whose rank is known. A `null` size is free: it is settled when a function runs. */
@@ -9,11 +10,13 @@ export type Dims = readonly (number | null)[];
 /** What is known of a traced tensor's shape. `null` means that even the rank is unknown. */
 export type PartialShape = Dims | null;
 
+/** A dtype, and a shape that is fully known. */
 export interface TensorType {
   readonly dtype: DType;
   readonly shape: Shape;
 }
 
+/** A dtype, and a shape in which sizes may be free. */
 export interface TensorSpec {
   readonly dtype: DType;
   readonly shape: PartialShape;

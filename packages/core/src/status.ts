@@ -19,6 +19,7 @@ export const STATUS_CODES = [
   'UNAUTHENTICATED',
 ] as const;
 
+/** TensorFlow's name for a kind of failure. */
 export type StatusCode = Exclude<(typeof STATUS_CODES)[number], 'OK'>;
 
 /** Enough frames to get from a shape rule inside a gradient back to the caller's line. */

@@ -12,6 +12,7 @@ import { QUEUE_RULES } from './rules/queue.js';
 import { runCase } from './run-case.js';
 import { seeded } from './values.js';
 
+/** The options of `checkDevice` and `deviceChecks`. */
 export interface CheckOptions {
   /** Checks only these primitives, and the rules of buffers and programs. The default is all. */
   readonly primitives?: readonly Primitive[];
@@ -21,6 +22,7 @@ export interface CheckOptions {
   readonly seed?: number;
 }
 
+/** What `checkDevice` gives when every check has passed. */
 export interface DeviceReport {
   /** How many checks passed, which is all that ran. */
   readonly checks: number;

@@ -1,6 +1,7 @@
 import type { DType } from '@haft/core';
 
 export const REDUCE_OPS = ['sum', 'mean', 'min', 'max'] as const;
+/** How `allReduce` combines the ranks' elements. */
 export type ReduceOp = (typeof REDUCE_OPS)[number];
 
 /** Collectives on bytes, in place. Every rank must make the same calls in the same order, with the same lengths. */

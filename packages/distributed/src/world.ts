@@ -8,11 +8,13 @@ import type { Plan, Rounds } from './rounds.js';
 import { shardOf } from './shard.js';
 import { gatherBytes, REDUCE_OPS, type ReduceOp } from './transport.js';
 
+/** The options of `World.allReduce`. */
 export interface AllReduceOptions {
   /** The default is `'sum'`. */
   readonly op?: ReduceOp;
 }
 
+/** The options of `World.broadcast`. */
 export interface BroadcastOptions {
   /** The rank whose values all get. The default is 0. */
   readonly root?: number;

@@ -37,6 +37,7 @@ function normalWith(variance: (shape: Shape) => number): Initializer {
   return (shape, options) => truncatedNormal(Math.sqrt(variance(shape)) / TRUNCATED_DEVIATION)(shape, options);
 }
 
+/** The same value everywhere. */
 export function constant(value: number): Initializer {
   return (shape, options) => fill(shape, value, options);
 }
@@ -47,6 +48,7 @@ export function uniform(limit = 0.05): Initializer {
   return (shape, options) => random.uniform(shape, { ...options, min: -limit, max: limit });
 }
 
+/** Normally distributed around 0. */
 export function normal(stddev = 0.05): Initializer {
   checkRanges('normal', { stddev });
   return (shape, options) => random.normal(shape, { ...options, stddev });
@@ -63,6 +65,7 @@ export function glorotUniform(): Initializer {
   return uniformWith(glorotVariance);
 }
 
+/** The variance of `glorotUniform`, from a truncated normal distribution. */
 export function glorotNormal(): Initializer {
   return normalWith(glorotVariance);
 }
@@ -72,6 +75,7 @@ export function heUniform(): Initializer {
   return uniformWith(heVariance);
 }
 
+/** The variance of `heUniform`, from a truncated normal distribution. */
 export function heNormal(): Initializer {
   return normalWith(heVariance);
 }
@@ -81,6 +85,7 @@ export function lecunUniform(): Initializer {
   return uniformWith(lecunVariance);
 }
 
+/** The variance of `lecunUniform`, from a truncated normal distribution. */
 export function lecunNormal(): Initializer {
   return normalWith(lecunVariance);
 }

@@ -6,21 +6,25 @@ import { checkOptions, checkRanges, typeOf } from './checks.js';
 import { sizesOf } from './layers/inputs.js';
 import { alignTarget, checkPair, withoutUnitAxis } from './targets.js';
 
+/** The options that every loss takes. */
 export interface LossOptions {
   /** How to combine the losses of the examples. The default is `'mean'`. */
   readonly reduction?: 'mean' | 'sum' | 'none';
 }
 
+/** The options of `binaryCrossEntropy`. */
 export interface BinaryCrossEntropyOptions extends LossOptions {
   /** Moves this share of each label's weight evenly to all classes. The default is 0. */
   readonly labelSmoothing?: number;
 }
 
+/** The options of `crossEntropy`. */
 export interface CrossEntropyOptions extends BinaryCrossEntropyOptions {
   /** An integer label that marks padding. Its examples have no loss, and do not count in the mean. */
   readonly ignoreLabel?: number;
 }
 
+/** The options of `huberLoss`. */
 export interface HuberOptions extends LossOptions {
   /** The error beyond which the loss grows linearly. The default is 1. */
   readonly delta?: number;
@@ -121,6 +125,7 @@ export function klDivergence<D extends DType>(
   });
 }
 
+/** The mean of `(output - target)²`. */
 export function meanSquaredError<D extends DType>(
   output: Tensor<D>,
   target: Tensor,
@@ -137,6 +142,7 @@ function absoluteError<D extends DType>(owner: string, output: Tensor<D>, target
   return alignTarget(owner, output, target).sub(output).abs() as Tensor<D>;
 }
 
+/** The mean of `|output - target|`, which outliers sway less than the squared error. */
 export function meanAbsoluteError<D extends DType>(
   output: Tensor<D>,
   target: Tensor,

@@ -121,6 +121,7 @@ function meanOverColumns(totals: readonly number[], measure: (sums: readonly num
   return values.reduce((sum, value) => sum + value, 0) / values.length;
 }
 
+/** The root of the mean squared error over all examples, in the units of the target. */
 export const rootMeanSquaredError: SummedMetric = {
   totals: (output, target) => columnSums('rootMeanSquaredError', output, target),
   result: (totals) => Math.sqrt(meanOverColumns(totals, ([count, errors]) => errors / count)),

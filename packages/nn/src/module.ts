@@ -10,6 +10,7 @@ import { membersOf } from './walk.js';
 /** Layers compute in float32. */
 export type Float = Tensor<'float32'>;
 
+/** The options of `Module.loadWeights`. */
 export interface LoadWeightsOptions {
   /** With false, keys that only the file or only the module has are skipped. Shapes must still fit. */
   readonly strict?: boolean;

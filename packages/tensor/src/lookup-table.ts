@@ -8,6 +8,7 @@ import { integers, operand, type TensorLike } from './execution/operands.js';
 import { outsideTrace, state } from './execution/state.js';
 import type { Tensor } from './tensor.js';
 
+/** The options of `LookupTable`. */
 export interface LookupTableOptions<V extends DType> {
   /** What a missing key gives: a value, or one element for the whole of it. The default is zeros, or empty strings. */
   readonly defaultValue?: TensorLike<V>;

@@ -27,6 +27,7 @@ import { type BytesOf, fromBytes, toBytes } from './values/bytes.js';
 import { formatTensor, scalarReader, toData, toNested } from './values/to-values.js';
 import type { DataOf, Nested, RealOf, ScalarOf } from './values/types.js';
 
+/** What `Tensor.fromBytes` is to make of the bytes. */
 export interface FromBytesOptions<D extends DType> {
   readonly dtype: D;
   readonly shape: Shape;

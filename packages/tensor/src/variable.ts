@@ -11,6 +11,7 @@ import { handleOf, Tensor } from './tensor.js';
 import type { DTypeOf, TensorValues } from './values/types.js';
 import { registerVariable } from './variable-registry.js';
 
+/** The options of `variable`. */
 export interface VariableOptions {
   /** Shown in messages. */
   readonly name?: string;

@@ -48,6 +48,7 @@ export interface GradientRecorder {
 /** `null` says that an op is not differentiable: gradients stop there. */
 export type GradientRule = GradientFactory | GradientRecorder | null;
 
+/** The rule that differentiates each op, by its name. */
 export class GradientRegistry {
   readonly #rules = new Map<string, GradientRule>();
   readonly #builtIn: ((opName: string) => GradientRule | undefined) | undefined;

@@ -46,6 +46,7 @@ export class TapeContext extends AbstractContext {
   release(): void {}
 }
 
+/** A kTape op, which runs in the context underneath and is recorded for its gradient. */
 export class TapeOperation extends AbstractOperation {
   static classof(operation: AbstractOperation): operation is TapeOperation {
     return operation.kind === 'kTape';

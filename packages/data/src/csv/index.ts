@@ -6,6 +6,7 @@ import { discard } from '../dataset/source.js';
 import type { CsvOptions } from './options.js';
 import { batchesOf, emptyColumns, openTable } from './table.js';
 
+/** The options of `streamCsv`. */
 export interface StreamCsvOptions extends CsvOptions {
   /** The rows in each element. The default is 1,024. */
   readonly batchSize?: number;

@@ -6,6 +6,7 @@ import { elementsOf, type Indexed, inOrder, isIndexed, type Source } from './sou
 import type { Batched } from './stack.js';
 import { aliasOf, batched, filtered, limited, mapped, prefetched, sharded } from './transforms.js';
 
+/** The options of `Dataset.shuffle`. */
 export interface ShuffleOptions {
   /** Fixes the order of every pass. Without one, orders come from the stream that `setSeed` restarts. */
   readonly seed?: number;
@@ -13,11 +14,13 @@ export interface ShuffleOptions {
   readonly bufferSize?: number;
 }
 
+/** The options of `Dataset.batch`. */
 export interface BatchOptions {
   /** Leaves out a last batch that is not full, so that all have one shape. */
   readonly dropRemainder?: boolean;
 }
 
+/** The options of `Dataset.shard`. */
 export interface ShardOptions {
   /** Leaves out the last few elements, so that all shards have one size. */
   readonly dropRemainder?: boolean;

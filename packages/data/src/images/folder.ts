@@ -8,17 +8,20 @@ import { type Dataset, datasetOf } from '../dataset/dataset.js';
 import { inOrder, type Key } from '../dataset/source.js';
 import { checkImageOptions, decodeImage, type ImageOptions } from './image.js';
 
+/** An image, and the number of its class. */
 export interface LabelledImage {
   readonly x: Tensor<'uint8'>;
   /** The position of its class among `classes`. */
   readonly y: Tensor<'int32'>;
 }
 
+/** The options of `readImageFolder`. */
 export interface ImageFolderOptions extends ImageOptions {
   /** The subfolders to read, in the order of their labels. Pass those of the training set to read a test set. */
   readonly classes?: readonly string[];
 }
 
+/** What `readImageFolder` found. */
 export interface ImageFolder {
   readonly classes: readonly string[];
   /** Ordered by class and path. Each is decoded when it is asked for. */

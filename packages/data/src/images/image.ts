@@ -10,6 +10,7 @@ import { Tensor } from '@haft/tensor';
 import { describe } from '@haft/tensor/internal';
 import type Sharp from 'sharp';
 
+/** How an image is decoded and resized. */
 export interface ImageOptions extends ReadOptions {
   /** `[height, width]`. The default is the image's own. */
   readonly size?: readonly [height: number, width: number];

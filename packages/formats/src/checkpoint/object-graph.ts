@@ -14,6 +14,7 @@ export interface CheckpointObject {
   readonly slots: readonly CheckpointSlot[];
 }
 
+/** A piece of an optimizer's state for one variable, such as its momentum. */
 export interface CheckpointSlot {
   readonly name: string;
   readonly variable: CheckpointObject;

@@ -20,6 +20,7 @@ import { type ExportedFunction, type InputSpecs, type TracedSignature, traceSign
 
 const OP = 'saveSavedModel';
 
+/** The options of `saveSavedModel`. */
 export interface SaveSavedModelOptions {
   /** Names for variables, which otherwise keep their own. These are saved even if no signature uses them. */
   readonly variables?: Named<Variable>;

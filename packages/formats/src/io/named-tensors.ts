@@ -5,6 +5,7 @@ import { failedPrecondition, formatType, hasValue, invalidArgument, isOpaque } f
 import { Tensor, Variable } from '@haft/tensor';
 import { describe, snapshotOf } from '@haft/tensor/internal';
 
+/** Values by name, in an object or a Map. */
 export type Named<T> = Readonly<Record<string, T>> | ReadonlyMap<string, T>;
 
 const LONE_SURROGATE = /\p{Surrogate}/u;

@@ -9,6 +9,7 @@ import type { Context } from '@haft/tensor';
 import { checkContext, describe } from '@haft/tensor/internal';
 import { attempt, dataLoss, fileError } from './errors.js';
 
+/** The options that every reader of files takes. */
 export interface ReadOptions {
   /** Where the tensors go. The default is the default context. */
   readonly context?: Context;

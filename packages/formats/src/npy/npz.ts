@@ -16,11 +16,13 @@ const MAX_NAME_BYTES = 0xffff - SUFFIX.length;
 const ALWAYS_ALLOWED_BYTES = 2 ** 28;
 const ALLOWED_RATIO = 100;
 
+/** The options of `readNpz`. */
 export interface ReadNpzOptions extends ReadOptions {
   /** How much the arrays may unpack to. The default is 256 MiB or 100 times the file's size, whichever is more. */
   readonly maxBytes?: number;
 }
 
+/** The options of `writeNpz`. */
 export interface WriteNpzOptions {
   /** Whether to deflate the arrays, as `np.savez_compressed` does. The default is false. */
   readonly compress?: boolean;

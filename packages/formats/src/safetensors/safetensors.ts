@@ -7,11 +7,13 @@ import { writeAtomically } from '../io/write.js';
 import { encodeHeader, type Metadata } from './header.js';
 import { SafetensorsReader } from './reader.js';
 
+/** What the header of a safetensors file says. */
 export interface SafetensorsInfo {
   readonly entries: ReadonlyMap<string, { readonly dtype: DType; readonly shape: Shape }>;
   readonly metadata: Metadata;
 }
 
+/** The options of `writeSafetensors`. */
 export interface WriteSafetensorsOptions {
   /** Text to keep with the tensors, which `inspectSafetensors` gives back. */
   readonly metadata?: Metadata;

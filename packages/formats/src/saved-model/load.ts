@@ -27,8 +27,10 @@ import {
 } from './signatures.js';
 import { variablesOf } from './variables.js';
 
+/** The options of `loadSavedModel`. */
 export interface LoadSavedModelOptions extends ReadOptions, MetaGraphOptions {}
 
+/** The options of a SavedModel's `run` and `runSync`. */
 export interface ModelRunOptions {
   /** The default is `serving_default`, or the only signature that there is. */
   readonly signature?: string;

@@ -10,6 +10,7 @@ import { type CacheOptions, KeyValueCache } from './key-value-cache.js';
 import { type RotaryOptions, rotaryPositions } from './rotary.js';
 import type { KernelOptions } from './weights.js';
 
+/** The options of `MultiHeadAttention`. */
 export interface AttentionOptions extends Pick<KernelOptions, 'useBias' | 'kernelInitializer' | 'context'> {
   readonly heads: number;
   /** The default is `width / heads`. */
@@ -26,6 +27,7 @@ export interface AttentionOptions extends Pick<KernelOptions, 'useBias' | 'kerne
   readonly dropout?: number;
 }
 
+/** What one call of attention takes besides its input. */
 export interface AttentionCallOptions {
   /** What to attend to, `[batch, keys, sourceWidth]`. The default is the input itself. */
   readonly source?: Tensor;

@@ -16,20 +16,24 @@ import type { Float } from '../module.js';
 import { checkInput } from './inputs.js';
 import { KERNEL_OPTIONS, KernelLayer, type KernelOptions } from './weights.js';
 
+/** The options of `Conv2DTranspose`, which the other convolutions build on. */
 export interface Conv2DTransposeOptions extends KernelOptions, ConvOptions {
   readonly kernelSize: PerAxis;
 }
 
+/** The options of `Conv2D`. */
 export interface Conv2DOptions extends Conv2DTransposeOptions {
   /** Splits the channels into groups that do not mix. The default is 1. */
   readonly groups?: number;
 }
 
+/** The options of `Conv1D`. */
 export interface Conv1DOptions extends Omit<Conv2DOptions, 'padding'> {
   /** `'causal'` keeps the future out of each step. */
   readonly padding?: ConvOptions['padding'] | 'causal';
 }
 
+/** The options of `DepthwiseConv2D`. */
 export interface DepthwiseConv2DOptions extends Conv2DTransposeOptions {
   /** How many output channels each input channel gives. The default is 1. */
   readonly multiplier?: number;

@@ -4,6 +4,7 @@ import type { Float } from '../module.js';
 import { asRows, checkInput } from './inputs.js';
 import { KERNEL_OPTIONS, KernelLayer, type KernelOptions } from './weights.js';
 
+/** The options of `Dense`. */
 export type DenseOptions = KernelOptions;
 
 /** `activation(x · kernel + bias)`, from `[…batch, inputSize]` to `[…batch, outputSize]`. */

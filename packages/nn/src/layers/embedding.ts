@@ -7,6 +7,7 @@ import { type Float, Layer } from '../module.js';
 import { asRows, checkInput } from './inputs.js';
 import { createWeights, type LayerOptions, type Weights } from './weights.js';
 
+/** The options of `Embedding`. */
 export interface EmbeddingOptions extends LayerOptions {
   /** The default is `initializers.uniform(0.05)`. */
   readonly initializer?: Initializer;

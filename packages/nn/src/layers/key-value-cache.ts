@@ -3,6 +3,7 @@ import { assert, range, type Shape, scope, sizeOf, type Tensor, type Variable, v
 import type { Float } from '../module.js';
 import { createWeights, type LayerOptions, type Weights } from './weights.js';
 
+/** The options of `MultiHeadAttention.createCache`. */
 export interface CacheOptions {
   /** How many positions it has room for. */
   readonly capacity: number;

@@ -7,11 +7,13 @@ import { type Float, Layer } from '../module.js';
 import { checkInput } from './inputs.js';
 import { createWeights, type LayerOptions, type Weights } from './weights.js';
 
+/** The options of `LayerNorm` and `RMSNorm`. */
 export interface NormLayerOptions extends LayerOptions {
   /** Is added to the variance. The default is Keras's: 0.001, and 1e-6 for `RMSNorm`. */
   readonly epsilon?: number;
 }
 
+/** The options of `BatchNorm`. */
 export interface BatchNormLayerOptions extends NormLayerOptions {
   /** How much of the running statistics each step keeps. The default is 0.9. */
   readonly momentum?: number;

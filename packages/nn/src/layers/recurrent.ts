@@ -23,6 +23,7 @@ import { type Float, Layer } from '../module.js';
 import { asRows, checkInput } from './inputs.js';
 import { createWeights, type LayerOptions, type Weights } from './weights.js';
 
+/** The options of `LSTM` and `GRU`. */
 export interface RecurrentOptions extends LayerOptions {
   /** Makes `forward` give every step's output, `[batch, length, hiddenSize]`, instead of only the last. */
   readonly returnSequences?: boolean;
@@ -34,6 +35,7 @@ export interface RecurrentOptions extends LayerOptions {
   readonly recurrentInitializer?: Initializer;
 }
 
+/** What one call of a recurrent layer takes besides its input. */
 export interface RecurrentCallOptions<State> {
   /** The state to start from, such as that of an earlier call. The default is zeros. */
   readonly state?: State;
@@ -41,13 +43,16 @@ export interface RecurrentCallOptions<State> {
   readonly mask?: Tensor;
 }
 
+/** What a recurrent layer's `run` gives. */
 export interface RecurrentResult<State> {
   /** `[batch, length, hiddenSize]`. */
   readonly outputs: Float;
   readonly state: State;
 }
 
+/** What a `GRU` carries from one step to the next. */
 export type GRUState = { readonly hidden: Float };
+/** What an `LSTM` carries from one step to the next. */
 export type LSTMState = { readonly hidden: Float; readonly cell: Float };
 
 const OPTIONS = ['returnSequences', 'reverse', 'kernelInitializer', 'recurrentInitializer', 'context'] as const;

@@ -4,6 +4,7 @@ import { checkOptions, typeOf } from '../checks.js';
 import type { Float } from '../module.js';
 import { checkInput, sizesOf } from './inputs.js';
 
+/** How rotary positions turn pairs of features. */
 export interface RotaryOptions {
   /** The longest wavelength, over 2π. The default is 10,000. */
   readonly base?: number;

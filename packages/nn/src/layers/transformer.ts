@@ -12,6 +12,7 @@ import { Dropout } from './dropout.js';
 import { LayerNorm } from './normalization.js';
 import type { Activation } from './weights.js';
 
+/** The options of `TransformerBlock`. */
 export interface TransformerBlockOptions extends Omit<AttentionOptions, 'sourceWidth'> {
   /** The width of the feed-forward part. The default is `4 * width`. */
   readonly hiddenSize?: number;

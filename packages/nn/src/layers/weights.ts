@@ -7,6 +7,7 @@ import { checkFunctions, typeOf } from '../checks.js';
 import { glorotUniform, type Initializer } from '../initializers.js';
 import { type Float, Layer } from '../module.js';
 
+/** A function that a layer applies to its result, such as `relu`. */
 export type Activation = (x: Float) => Float;
 export type Weights = Variable<'float32'>;
 

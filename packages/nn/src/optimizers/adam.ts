@@ -9,6 +9,7 @@ import {
   type Update,
 } from './optimizer.js';
 
+/** The options of `Adam` and `AdamW`. */
 export interface AdamOptions extends OptimizerOptions {
   /** How slowly the mean of the gradients forgets. The default is 0.9. */
   readonly beta1?: number;

@@ -18,6 +18,7 @@ import type { Module } from '../module.js';
 import { type ClipOptions, clipGradients } from './clipping.js';
 import type { Schedule } from './schedules.js';
 
+/** The options that every optimizer takes. */
 export interface OptimizerOptions extends ClipOptions {
   /** A number, or a schedule such as `schedules.cosine(…)`. */
   readonly learningRate?: number | Schedule;

@@ -9,6 +9,7 @@ import {
   type Update,
 } from './optimizer.js';
 
+/** The options of `RMSprop`. */
 export interface RMSpropOptions extends OptimizerOptions {
   /** How slowly the mean of the squared gradients forgets. The default is 0.9. */
   readonly rho?: number;

@@ -16,6 +16,7 @@ interface WarmupOptions {
   readonly warmup?: number;
 }
 
+/** The options of `cosine` and `linear`. */
 export interface DecayOptions extends WarmupOptions {
   /** The rate at the end, where it then stays. The default is 0. */
   readonly to?: number;
@@ -23,6 +24,7 @@ export interface DecayOptions extends WarmupOptions {
   readonly steps: number;
 }
 
+/** The options of `exponential` and `stepwise`. */
 export interface FactorOptions extends WarmupOptions {
   /** What the rate is multiplied by in `every` steps. */
   readonly factor: number;

@@ -9,6 +9,7 @@ import {
   type Update,
 } from './optimizer.js';
 
+/** The options of `SGD`. */
 export interface SGDOptions extends OptimizerOptions {
   /** How much of the last move each step repeats. The default is 0. */
   readonly momentum?: number;

@@ -4,6 +4,7 @@ import { checkOptions, checkRanges, checkSizes } from '../checks.js';
 import type { Variables } from '../files.js';
 import type { EpochResult } from './fit-options.js';
 
+/** When `fit` gives up on a measure that has stopped improving. */
 export interface EarlyStoppingOptions<Name extends string = string> {
   /** Stops after this many epochs in a row that are no better than the best. */
   readonly patience: number;

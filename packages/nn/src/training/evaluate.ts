@@ -16,6 +16,7 @@ import {
 import { checkModel, contextOf, Evaluation, noBatches } from './evaluation.js';
 import { type MeasureOptions, Measurer, type Measures, type Sums } from './measures.js';
 
+/** The options of `predict`. */
 export interface PredictOptions {
   /** How many rows of plain tensors go into a batch. The default is 32. */
   readonly batchSize?: number;
@@ -23,6 +24,7 @@ export interface PredictOptions {
   readonly signal?: AbortSignal;
 }
 
+/** The options of `evaluate`. */
 export interface EvaluateOptions<Output = Tensor, Target = Tensor, Name extends string = string>
   extends MeasureOptions<Output, Target, Name>,
     PredictOptions {}

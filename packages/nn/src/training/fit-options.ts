@@ -9,6 +9,7 @@ import type { EarlyStoppingOptions } from './early-stopping.js';
 import type { MeasureOptions, Measures } from './measures.js';
 import { isParallel, type ParallelOptimizer } from './parallel.js';
 
+/** What `fit` measured in one epoch. */
 export interface EpochResult<Name extends string = string> {
   /** Counts from 1. */
   readonly epoch: number;
@@ -19,6 +20,7 @@ export interface EpochResult<Name extends string = string> {
   readonly validation?: Measures<Name>;
 }
 
+/** The options of `fit`. */
 export interface FitOptions<X = Tensor, Y = Tensor, Output = Tensor, Name extends string = string>
   extends MeasureOptions<Output, Y, Name> {
   readonly optimizer: Optimizer | ParallelOptimizer;

@@ -39,6 +39,7 @@ export interface ParallelDevice extends DevicePlacement {
   allReduce<D extends DType>(x: Tensor<D>, reduction?: (typeof REDUCTIONS)[number]): Tensor<D>;
 }
 
+/** The options of `parallelDevice`. */
 export interface ParallelDeviceOptions {
   /** The full name. The default is the first one of type PARALLEL that is free. */
   readonly name?: string;

@@ -10,6 +10,7 @@ import { type Context, checkContext, defaultContext } from '../execution/context
 import { outsideTrace } from '../execution/state.js';
 import { describe } from '../values/from-values.js';
 
+/** The options that `loggingDevice` and `numericsDevice` share. */
 export interface CustomDeviceOptions {
   /** Where the ops really run, which may be another custom device. The default is the default context. */
   readonly context?: Context;
@@ -17,11 +18,13 @@ export interface CustomDeviceOptions {
   readonly name?: string;
 }
 
+/** The options of `loggingDevice`. */
 export interface LoggingDeviceOptions extends CustomDeviceOptions {
   /** Told of each op after it has run or failed. The default prints the line. */
   readonly log?: (line: string, op: LoggedOp) => void;
 }
 
+/** The options of `numericsDevice`. */
 export interface NumericsDeviceOptions extends CustomDeviceOptions {
   /** Stops only at NaN, for a program that masks with -Infinity. The default is false. */
   readonly allowInfinity?: boolean;

@@ -12,6 +12,7 @@ import { requireSignal } from './signals.js';
 /** Where tensors live and ops run. */
 export type Context = ImmediateExecutionContext;
 
+/** The options of `createContext`. */
 export interface ContextOptions {
   /** In `'eager'` mode, the default, an op has finished when it returns. In `'async'` mode it has only been queued. */
   readonly mode?: 'eager' | 'async';
@@ -84,6 +85,7 @@ export function checkContext(context: unknown, op: string): asserts context is C
   throw invalidArgument(`${op}: expected a context from createContext, not ${describe(context)}.`);
 }
 
+/** Chooses where tensors go that are made without a `context`. */
 export function setDefaultContext(context: Context): void {
   checkContext(context, 'setDefaultContext');
   current = context;

@@ -49,6 +49,7 @@ export function softsign<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Softsign', x);
 }
 
+/** The options of `gelu`. */
 export interface GeluOptions {
   /** Uses the formula with `tanh`, as GPT-2 does. */
   readonly approximate?: boolean;

@@ -17,11 +17,13 @@ import { Tensor } from '../tensor.js';
 import { fromValues } from '../values/from-values.js';
 import type { DTypeOf, Scalar, TensorValues } from '../values/types.js';
 
+/** The options of every function that makes a tensor from nothing. */
 export interface CreateOptions<D extends DType = DType> {
   readonly dtype?: D;
   readonly context?: Context;
 }
 
+/** The options of `tensor`. */
 export interface TensorOptions<D extends DType = DType> extends CreateOptions<D> {
   /** Lays the values out anew, in row-major order. */
   readonly shape?: Shape;
@@ -52,10 +54,12 @@ export function fill<D extends DType = 'float32'>(
   );
 }
 
+/** A tensor of zeros, float32 by default. */
 export function zeros<D extends DType = 'float32'>(shape: ShapeLike, options: CreateOptions<D> = {}): Tensor<D> {
   return fill(shape, options.dtype === 'string' ? '' : 0, options);
 }
 
+/** A tensor of ones, float32 by default. */
 export function ones<D extends DType = 'float32'>(shape: ShapeLike, options?: CreateOptions<D>): Tensor<D> {
   return fill(shape, 1, options);
 }
@@ -70,6 +74,7 @@ export function onesLike<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('OnesLike', x);
 }
 
+/** The options of `range`. */
 export interface RangeOptions<D extends DType> extends CreateOptions<D> {
   /** The default is 1. */
   readonly step?: Size;

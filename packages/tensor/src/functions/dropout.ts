@@ -11,6 +11,7 @@ import { greaterEqual, where } from './logic.js';
 import { uniform } from './random.js';
 import { broadcastTo, shapeOf } from './shape.js';
 
+/** The options of `dropout`. */
 export interface DropoutOptions {
   /** Without one, each call drops other elements, also inside a jitted function. */
   readonly seed?: Seed;

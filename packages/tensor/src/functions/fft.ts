@@ -36,6 +36,7 @@ export function ifft2<D extends DType>(x: Tensor<D>): Tensor<ComplexOf<D>> {
   return transform('IFFT2D', x);
 }
 
+/** The options of the transforms of real signals. */
 export interface RealFftOptions<Length> {
   /** The size of the real signal. The input is cropped, or padded with zeros, to fit. */
   readonly length?: Length;

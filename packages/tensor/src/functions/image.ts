@@ -32,6 +32,7 @@ function batched<D extends DType>(images: Tensor, op: string, run: (batch: Tenso
   return scope(() => (isSingle ? run(images.expandDims(0)).squeeze(0) : run(images)));
 }
 
+/** The options of `resize`. */
 export interface ResizeOptions {
   /** The default is `'bilinear'`. `'area'` averages all the pixels covered, which suits shrinking, but has no gradient. */
   readonly method?: 'bilinear' | 'nearest' | 'bicubic' | 'area';
@@ -65,6 +66,7 @@ export function resize(images: Tensor, size: ShapeLike, options: ResizeOptions =
   return batched(images, op, (batch) => apply(op, [batch, integers(size, op)], attrs));
 }
 
+/** The options of `cropAndResize`. */
 export interface CropOptions {
   /** The default is `'bilinear'`. */
   readonly method?: 'bilinear' | 'nearest';
@@ -87,6 +89,7 @@ export function cropAndResize(
   );
 }
 
+/** The options of `nonMaxSuppression`. */
 export interface SuppressionOptions {
   /** The most boxes to keep. By default there is no limit. */
   readonly maxOutputSize?: Size;
@@ -122,6 +125,7 @@ export function spaceToDepth<D extends DType>(images: Tensor<D>, blockSize: numb
   return batched(images, 'SpaceToDepth', (batch) => apply<D>('SpaceToDepth', [batch], { block_size: blockSize }));
 }
 
+/** The options of `extractPatches`. */
 export interface PatchOptions extends PoolOptions {
   /** The spacing of a patch's pixels. The default is 1. */
   readonly dilations?: PerAxis;

@@ -107,6 +107,7 @@ function checkedIndex(index: Tensor): Tensor {
   );
 }
 
+/** The options of `gather`. */
 export interface GatherOptions {
   /** The default is the first axis after the batch axes. */
   readonly axis?: number;
@@ -173,6 +174,7 @@ const SCATTER_OPS = new Map([
   ['min', 'TensorScatterMin'],
 ]);
 
+/** The options of `tensorScatter`. */
 export interface ScatterOptions {
   /** How an update meets the element that is there. The default is `replace`, where the last update wins. */
   readonly combine?: 'replace' | 'add' | 'sub' | 'max' | 'min';

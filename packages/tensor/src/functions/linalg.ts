@@ -25,6 +25,7 @@ import { abs, cast, divNoNan, matmul, mul, pow, sqrt, square } from './math.js';
 import { type Axes, max, min, type ReduceOptions, sum } from './reduce.js';
 import { expandDims, sizeOf, squeeze, swapAxes } from './shape.js';
 
+/** The options of `eye`. */
 export interface EyeOptions<D extends DType> extends CreateOptions<D> {
   /** The default is as many as rows. */
   readonly columns?: Size;
@@ -41,6 +42,7 @@ export function eye<D extends DType = 'float32'>(rows: Size, options: EyeOptions
   });
 }
 
+/** Which diagonal of a matrix is meant. */
 export interface DiagonalOptions {
   /** Which diagonal: 0, the default, is the main one, and positive ones lie above it. */
   readonly offset?: number;
@@ -105,6 +107,7 @@ export function cross<D extends DType>(a: TensorLike<D>, b: TensorLike<D>): Tens
   return binary('Cross', a, b);
 }
 
+/** The options of `norm`. */
 export interface NormOptions extends ReduceOptions {
   /** `p` in `(Σ |x|^p)^(1/p)`, by default 2. `Infinity` gives the largest size, and 0 counts what is not zero. */
   readonly order?: number;
@@ -160,6 +163,7 @@ function solveWith<D extends DType>(
   });
 }
 
+/** The options of `solve`. */
 export interface SolveOptions {
   /** Solves with the conjugate transpose of `a`. */
   readonly adjoint?: boolean;
@@ -170,6 +174,7 @@ export function solve<D extends DType>(a: TensorLike<D>, b: TensorLike<D>, optio
   return solveWith('MatrixSolve', [a, b], { adjoint: options.adjoint });
 }
 
+/** The options of `triangularSolve`. */
 export interface TriangularSolveOptions extends SolveOptions {
   /** Which triangle of `a` is read. The default is the lower. */
   readonly lower?: boolean;
@@ -184,6 +189,7 @@ export function triangularSolve<D extends DType>(
   return solveWith('MatrixTriangularSolve', [a, b], { lower: options.lower, adjoint: options.adjoint });
 }
 
+/** The options of `lstsq`. */
 export interface LstsqOptions {
   /** Adds this multiple of `‖x‖²` to what is minimised, as ridge regression does. */
   readonly l2?: number;
@@ -194,6 +200,7 @@ export function lstsq<D extends DType>(a: TensorLike<D>, b: TensorLike<D>, { l2 
   return solveWith('MatrixSolveLs', [a, b], { fast: l2 !== 0 }, operand(l2, 'MatrixSolveLs', 'float64'));
 }
 
+/** The options of `pinv`. */
 export interface PinvOptions {
   /** Singular values up to this share of the largest count as zero. The default is what rounding could explain. */
   readonly rtol?: number;
@@ -220,6 +227,7 @@ export function cholesky<D extends DType>(x: Tensor<D>): Tensor<D> {
   return unary('Cholesky', x);
 }
 
+/** The options of `qr` and `svd`. */
 export interface BasisOptions {
   /** Completes each orthonormal basis to a square matrix. */
   readonly fullMatrices?: boolean;

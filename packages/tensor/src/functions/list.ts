@@ -8,8 +8,10 @@ import { apply, dispatch } from '../execution/dispatch.js';
 import { integers, requireTensor, type Size } from '../execution/operands.js';
 import type { Tensor } from '../tensor.js';
 
+/** A list of tensors of one dtype, which is itself a tensor. */
 export type TensorList = Tensor<'variant'>;
 
+/** What a new list will hold. */
 export interface ListOptions {
   /** Of the elements. The default is float32. */
   readonly dtype?: DType;
@@ -58,15 +60,18 @@ export function stack<D extends DType = DType>(list: TensorList): Tensor<D> {
   return apply('TensorListStack', [list, UNKNOWN], elementAttrs(list, 'TensorListStack'));
 }
 
+/** The number of elements. */
 export function length(list: TensorList): Tensor<'int32'> {
   return apply('TensorListLength', [requireTensor(list, 'TensorListLength')]);
 }
 
+/** The element at `index`. */
 export function get<D extends DType = DType>(list: TensorList, index: Size): Tensor<D> {
   const op = 'TensorListGetItem';
   return apply(op, [list, integers(index, op), UNKNOWN], elementAttrs(list, op));
 }
 
+/** The list with `item` in place of the element at `index`. */
 export function set(list: TensorList, index: Size, item: Tensor): TensorList {
   const op = 'TensorListSetItem';
   return apply(op, [requireTensor(list, op), integers(index, op), requireTensor(item, op)]);

@@ -73,6 +73,7 @@ export function isFinite(x: Tensor): Tensor<'bool'> {
   return unary('IsFinite', x);
 }
 
+/** The tolerances of `isClose`. */
 export interface IsCloseOptions {
   /** The difference allowed, as a share of the size of `b`. The default is 1e-5. */
   readonly rtol?: number;

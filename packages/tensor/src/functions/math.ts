@@ -228,6 +228,7 @@ export function clip<D extends DType>(x: Tensor<D>, min: TensorLike<D>, max: Ten
   return apply('ClipByValue', operands([x, min, max], 'ClipByValue'));
 }
 
+/** The options of `matmul`. */
 export interface MatmulOptions {
   /** Swaps the last two axes of `a` first, at no cost. Complex values are also conjugated. */
   readonly transposeA?: boolean;

@@ -9,6 +9,7 @@ import type { Tensor } from '../tensor.js';
 import { rsqrt, squaredDifference } from './math.js';
 import { type Axes, mean } from './reduce.js';
 
+/** The options that the normalisations share. */
 export interface NormOptions {
   /** Multiplies the normalised values. */
   readonly scale?: Tensor;
@@ -18,11 +19,13 @@ export interface NormOptions {
   readonly epsilon?: number;
 }
 
+/** The options of `layerNorm`. */
 export interface LayerNormOptions extends NormOptions {
   /** The axes to normalise over. The default is the last. */
   readonly axes?: Axes;
 }
 
+/** The options of `batchNorm`. */
 export interface BatchNormOptions extends NormOptions {
   /** For inference. The default is the batch's own, as in training. */
   readonly mean?: Tensor;

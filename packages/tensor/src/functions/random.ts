@@ -11,6 +11,7 @@ import { type CreateOptions, range } from './create.js';
 import { gather } from './indexing.js';
 import { sizeOf } from './shape.js';
 
+/** The options that every random function takes. */
 export interface RandomOptions<D extends DType> extends CreateOptions<D> {
   /**
    * The same seed always gives the same numbers: those of TensorFlow's stateless op for `[seed, 0]`. Without one, each
@@ -31,6 +32,7 @@ function scaled<D extends DType>(x: Tensor<D>, scale: number, shift: number): Te
   return shift === 0 ? stretched : stretched.add(shift);
 }
 
+/** The range of a uniform distribution. */
 export interface UniformOptions<D extends DType> extends RandomOptions<D> {
   /** The default is 0. */
   readonly min?: number | bigint;
@@ -51,6 +53,7 @@ export function uniform<D extends DType = 'float32'>(shape: ShapeLike, options: 
   return scope(() => draw(op, shape, options, operand(min, op, dtype), operand(max, op, dtype)));
 }
 
+/** The parameters of a normal distribution. */
 export interface NormalOptions<D extends DType> extends RandomOptions<D> {
   /** The default is 0. */
   readonly mean?: number;

@@ -9,6 +9,7 @@ import { outsideTrace } from '../execution/state.js';
 import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 
+/** The options of `rawOp`. */
 export interface RawOpOptions {
   /** Where to run an op that has no inputs. */
   readonly context?: Context;

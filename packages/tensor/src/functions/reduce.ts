@@ -9,6 +9,7 @@ import type { Tensor } from '../tensor.js';
 /** One axis or several. A negative one counts from the end. */
 export type Axes = number | readonly number[];
 
+/** The options that every reduction takes. */
 export interface ReduceOptions {
   /** Keeps each reduced axis, with size 1, so that the result broadcasts against the input. */
   readonly keepDims?: boolean;
@@ -65,6 +66,7 @@ export function argMin(x: Tensor, axis = -1): Tensor<'int32'> {
   return apply('ArgMin', [operand(x, 'ArgMin'), integers(axis, 'ArgMin')], { output_type: 'int32' });
 }
 
+/** The options of `cumsum` and the other running totals. */
 export interface ScanOptions {
   /** Leaves each element out of its own total. */
   readonly exclusive?: boolean;

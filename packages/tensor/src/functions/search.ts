@@ -9,6 +9,7 @@ import { axisOf } from '../support/axes.js';
 import type { Tensor } from '../tensor.js';
 import { reverse, shapeOf, swapAxes } from './shape.js';
 
+/** The elements that `topK` chose, and where they were. */
 export interface TopKResult<D extends DType> {
   readonly values: Tensor<D>;
   readonly indices: Tensor<'int32'>;
@@ -31,6 +32,7 @@ export function topK<D extends DType>(x: Tensor<D>, k: Size, axis = -1): TopKRes
   });
 }
 
+/** The options of `sort` and `argSort`. */
 export interface SortOptions {
   readonly descending?: boolean;
 }
@@ -63,6 +65,7 @@ export function inTopK(scores: Tensor, targets: TensorLike, k: number): Tensor<'
   return apply('InTopK', [operand(scores, 'InTopK'), integers(targets, 'InTopK')], { k });
 }
 
+/** What `unique` found. */
 export interface UniqueResult<D extends DType> {
   /** In the order in which they first appear. */
   readonly values: Tensor<D>;
@@ -88,6 +91,7 @@ export function nonzero(x: Tensor): Tensor<'int32'>[] {
   return scope(() => argWhere(x).unstack(1));
 }
 
+/** The options of `searchSorted`. */
 export interface SearchSortedOptions {
   /** Whether a value goes before the elements that equal it, which is the default, or after them. */
   readonly side?: 'left' | 'right';

@@ -106,6 +106,7 @@ export function unstack<D extends DType>(x: Tensor<D>, axis = 0): Tensor<D>[] {
   return dispatch('Unpack', [x], { axis, num: x.partialShape?.[index] ?? x.shape[index] }) as Tensor<D>[];
 }
 
+/** The options of `mirrorPad`. */
 export interface MirrorPadOptions {
   /** `reflect`, the default, pads `[1, 2, 3]` to `[2, 1, 2, 3, 2]`, and `symmetric` to `[1, 1, 2, 3, 3]`. */
   readonly mode?: 'reflect' | 'symmetric';

@@ -19,6 +19,7 @@ import { pad, sizeOf, squeeze } from './shape.js';
 /** One number for every spatial axis, or one for each. */
 export type PerAxis = number | readonly number[];
 
+/** How a convolution moves over its input. */
 export interface ConvOptions {
   /** The default is 1. */
   readonly strides?: PerAxis;
@@ -28,11 +29,13 @@ export interface ConvOptions {
   readonly dilations?: PerAxis;
 }
 
+/** The options of `conv2dTranspose`. */
 export interface ConvTransposeOptions extends ConvOptions {
   /** The result's height and width. With strides, several sizes convolve to the same one; the default is Keras's. */
   readonly outputSize?: readonly [Size, Size];
 }
 
+/** The window of a pooling, and how it moves. */
 export interface PoolOptions {
   readonly size: PerAxis;
   /** The default is `size`, so that windows do not overlap. */

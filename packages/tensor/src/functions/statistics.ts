@@ -31,6 +31,7 @@ export function logSumExp<D extends DType>(x: Tensor<D>, axes?: Axes, options?: 
   });
 }
 
+/** The options of `variance` and `std`. */
 export interface VarianceOptions extends ReduceOptions {
   /** Is taken from the count that divides the squares. The default is 0, and 1 gives the unbiased estimate. */
   readonly correction?: number;
@@ -63,6 +64,7 @@ export function countNonzero(x: Tensor, axes?: Axes, options?: ReduceOptions): T
   );
 }
 
+/** The options of `bincount`. */
 export interface BincountOptions<D extends DType> {
   /** What each value adds to its bin, in place of 1. It has the shape of the values. */
   readonly weights?: Tensor<D>;

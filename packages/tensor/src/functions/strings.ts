@@ -8,6 +8,7 @@ import { describe } from '../values/from-values.js';
 
 type Text = TensorLike<'string'>;
 
+/** The options of `join`. */
 export interface JoinOptions {
   /** The default is nothing. */
   readonly separator?: string;
@@ -18,6 +19,7 @@ export function join(parts: readonly Text[], { separator }: JoinOptions = {}): T
   return apply('StringJoin', operands(parts, 'StringJoin'), { separator });
 }
 
+/** The options of `reduceJoin`. */
 export interface ReduceJoinOptions extends JoinOptions {
   /** The default is the last. */
   readonly axis?: number;
@@ -45,6 +47,7 @@ export function strip(x: Text): Tensor<'string'> {
   return apply('StringStrip', [operand(x, 'StringStrip', 'string')]);
 }
 
+/** What `length` and `substr` count. */
 export interface UnitOptions {
   /** What is counted. The default is characters, which are Unicode code points. */
   readonly unit?: 'character' | 'byte';
@@ -67,6 +70,7 @@ export function substr(x: Text, start: TensorLike, count: TensorLike, options: U
   return apply('Substr', inputs, unitAttr(options, 'Substr'));
 }
 
+/** The options of `split`. */
 export interface SplitOptions {
   /** The default is any run of white space. */
   readonly separator?: string;
@@ -90,6 +94,7 @@ export function split(x: Text, { separator = '', maxSplit }: SplitOptions = {}):
   return { indices, values, shape } as Tokens;
 }
 
+/** The options of `regexReplace`. */
 export interface ReplaceOptions {
   /** Whether to replace every match, or only the first. The default is true. */
   readonly all?: boolean;
@@ -119,6 +124,7 @@ export function toNumber<D extends 'float32' | 'float64' | 'int32' | 'int64' | '
   return apply('StringToNumber', [operand(x, 'StringToNumber', 'string')], { out_type: options.dtype });
 }
 
+/** How `asString` writes numbers. */
 export interface AsStringOptions {
   /** Digits after the point, for floats. The default is 6. */
   readonly precision?: number;

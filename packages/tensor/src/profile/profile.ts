@@ -5,6 +5,7 @@ import { isThenable } from '../execution/scope.js';
 import { describe } from '../values/from-values.js';
 import { type Profile, RecordedProfile } from './recorded-profile.js';
 
+/** The options of `profile`. */
 export interface ProfileOptions {
   /** Also lists each program that ran, as the optimiser left it. */
   readonly programs?: boolean;

@@ -11,6 +11,7 @@ import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 import { batchKey, disposeAll, join, mapValues, rowsOf, separate, type Tensors } from './batch.js';
 
+/** The options of `Batcher`. */
 export interface BatcherOptions {
   /** The most rows that are joined. A larger request runs alone. The default is 32. */
   readonly maxBatchSize?: number;

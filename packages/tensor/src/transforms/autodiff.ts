@@ -31,6 +31,7 @@ function requireResult<T>(value: T, op: string): T {
   throw invalidArgument(`${op}: the function must return a tensor, not ${describe(value)}.`);
 }
 
+/** What a function made by `valueAndGrad` gives. */
 export interface ValueAndGrad<Value, Grad> {
   readonly value: Value;
   readonly grad: Grad;
@@ -75,6 +76,7 @@ export function grad<X extends TensorTree, Rest extends unknown[]>(
   return (x, ...rest) => both(x, ...rest).grad;
 }
 
+/** Takes the gradient of each output and gives that of each input, where null is zero. */
 export interface Pullback extends Disposable {
   /** Takes a gradient or null for each output, and gives one for each input, or null if the outputs do not depend on it. */
   (gradients: readonly (Tensor | null)[]): (Tensor | null)[];
@@ -83,6 +85,7 @@ export interface Pullback extends Disposable {
   dispose(): void;
 }
 
+/** What `vjp` gives. */
 export interface Vjp {
   readonly outputs: Tensor[];
   /** May be called any number of times. */
@@ -119,11 +122,13 @@ export function vjp(f: (...inputs: Tensor[]) => readonly Tensor[] | Tensor, inpu
   }
 }
 
+/** The options of `variableGrads`. */
 export interface VariableGradsOptions {
   /** The default is every trainable variable that `f` reads. */
   readonly variables?: readonly Variable[];
 }
 
+/** What `variableGrads` gives. */
 export interface VariableGrads<Value> {
   readonly value: Value;
   /** Variables that the value does not depend on are left out. */

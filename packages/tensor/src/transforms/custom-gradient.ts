@@ -12,6 +12,7 @@ import { traceFunction } from './tracing.js';
 
 const OP = 'customGradient';
 
+/** What the function given to `customGradient` returns. */
 export interface WithGradient<Value extends Tensor | readonly Tensor[]> {
   readonly value: Value;
   /** Takes the gradient of each result, and gives that of each argument, where null is zero. */

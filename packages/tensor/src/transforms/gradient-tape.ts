@@ -9,6 +9,7 @@ import { Tensor } from '../tensor.js';
 import type { Variable } from '../variable.js';
 import { requireFunction, requireSynchronous } from './callbacks.js';
 
+/** The options of `GradientTape`. */
 export interface GradientTapeOptions {
   /** Lets `gradient` be called more than once. The tape then holds its tensors until it is disposed. */
   readonly persistent?: boolean;

@@ -9,6 +9,7 @@ import { requireFunction } from './callbacks.js';
 import { type Traced, traceFunction } from './tracing.js';
 import { mapTensors, withTensors } from './tree.js';
 
+/** The options of `jit`. */
 export interface JitOptions {
   /**
    * The type of each argument. A `null` size is free, so that one trace serves every size; a `null` shape also leaves
@@ -19,6 +20,7 @@ export interface JitOptions {
   readonly name?: string;
 }
 
+/** A function that `jit` has made, which owns its traces. */
 export interface Jitted<Args extends unknown[], Result> extends Disposable {
   (...args: Args): Result;
   /** How many times the function has been traced. */

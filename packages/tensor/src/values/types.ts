@@ -1,5 +1,6 @@
 import type { DType } from '@haft/core';
 
+/** One complex number. */
 export interface Complex {
   readonly re: number;
   readonly im: number;
