@@ -4,5 +4,5 @@ export { createLoggingDevice } from './devices/logging.js';
 export { createNumericsDevice } from './devices/numerics.js';
 export { ParallelCustomDevice } from './devices/parallel.js';
 export * from './index.js';
-export { createCustomHandle, unusedDeviceName } from './registry.js';
-export { copyToContext, copyToNamedDevice } from './transfer.js';
+export { unusedDeviceName } from './registry.js';
+export { copyToContext } from './transfer.js';

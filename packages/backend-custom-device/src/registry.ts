@@ -13,7 +13,6 @@ import {
   parseDeviceName,
 } from '@haft/core/internal';
 import { warnIfFails } from './guard.js';
-import { CustomDeviceTensorHandle } from './handle.js';
 import { DevicePlacement } from './placement.js';
 import type { CustomDevice, CustomTensor } from './protocol.js';
 import { route } from './route.js';
@@ -108,16 +107,4 @@ export function unusedDeviceName(context: ImmediateExecutionContext, type: strin
   let id = 0;
   while (findCustomDevice(context, localDeviceName(type, id)) !== undefined) id++;
   return localDeviceName(type, id);
-}
-
-/** As `placement.wrap`, by name, and the handle is always the caller's to release. If this throws, `data` is released. */
-export function createCustomHandle(
-  context: ImmediateExecutionContext,
-  deviceName: string,
-  data: CustomTensor,
-): CustomDeviceTensorHandle {
-  const placement = findCustomDevice(context, deviceName);
-  if (placement !== undefined) return CustomDeviceTensorHandle.create(placement, data);
-  warnIfFails(deviceName, 'release', () => data.release());
-  throw invalidArgument(`${deviceName} is not a custom device of this context.`);
 }

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { CustomDeviceTensorHandle, findCustomDevice, packHandles } from '@haft/backend-custom-device';
-import { copyToNamedDevice, createCustomHandle } from '@haft/backend-custom-device/internal';
+import { copyToContext } from '@haft/backend-custom-device/internal';
 import { GraphContext } from '@haft/backend-graph';
 import { ImmediateExecutionTensorHandle, isa } from '@haft/core';
 import { createContext, registerCustomDevice, StatusError } from 'haft';
@@ -95,12 +95,11 @@ describe('handles', () => {
   });
 
   test('data is released at once if no handle can be made of it', () => {
-    const { context, placement } = spy();
+    const { placement } = spy();
     const release = vi.fn();
     const data = { dtype: 'float32', shape: [], release };
-    expect(failureOf(() => createCustomHandle(context, CPU, data))).toMatch('INVALID_ARGUMENT');
     expect(failureOf(() => placement.wrap({ ...data, dtype: 'float' }))).toMatch('INVALID_ARGUMENT');
-    expect(release).toHaveBeenCalledTimes(2);
+    expect(release).toHaveBeenCalledTimes(1);
   });
 
   test('a forgotten handle is released after garbage collection, and a released one is not again', async () => {
@@ -280,12 +279,11 @@ describe('copies and packing', () => {
     const first = spy();
     const { context } = first;
     const second = spy(context, nameOf('SPY', 1));
-    const x = copyToNamedDevice(floats(context, 7), context, SPY);
-    const y = copyToNamedDevice(x, context, second.name);
-    const z = copyToNamedDevice(y, context, 'CPU:0');
+    const x = copyToContext(floats(context, 7), first.placement);
+    const y = copyToContext(x, second.placement);
+    const z = copyToContext(y, context);
     expect([x, y, z].map((each) => each.deviceName)).toEqual([SPY, second.name, CPU]);
     expect([second.calls, valuesOf(z)]).toEqual([['copy in', `copy out to ${CPU}`], [7]]);
-    expect(failureOf(() => copyToNamedDevice(x, context, '/cpu:0'))).toMatch('INVALID_ARGUMENT');
   });
 
   test('handles of a custom device are packed by it, if it can', () => {

@@ -1,12 +1,8 @@
 import { invalidArgument } from '@haft/core/internal';
 import { Module, Optimizer, type ParallelOptimizer } from '@haft/nn';
 import { type Tensor, Variable, type VariableGradsOptions, variableGrads } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { describe, disposeTensors } from '@haft/tensor/internal';
 import { World } from './world.js';
-
-function disposeAll(tensors: Iterable<Tensor>): void {
-  for (const each of tensors) each.dispose();
-}
 
 function listOf<T>(values: Iterable<T>, isValid: (value: T) => boolean, expectation: string): T[] {
   const list = typeof values?.[Symbol.iterator] === 'function' ? [...values] : undefined;
@@ -62,7 +58,7 @@ export class DataParallel<O extends Optimizer = Optimizer> implements ParallelOp
         this.#shared.add(each);
       }
     } finally {
-      disposeAll(values);
+      disposeTensors(values);
     }
   }
 
@@ -86,7 +82,7 @@ export class DataParallel<O extends Optimizer = Optimizer> implements ParallelOp
       value.dispose();
       throw error;
     } finally {
-      disposeAll(grads.values());
+      disposeTensors(grads);
     }
   }
 
@@ -102,7 +98,7 @@ export class DataParallel<O extends Optimizer = Optimizer> implements ParallelOp
       await this.#synchronizeNew(pairs.map(([weights]) => weights));
       this.optimizer.apply(pairs.map(([weights], index) => [weights, means[index]]));
     } finally {
-      disposeAll(means);
+      disposeTensors(means);
     }
   }
 

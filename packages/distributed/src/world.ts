@@ -1,7 +1,7 @@
 import type { DType } from '@haft/core';
 import { invalidArgument, isComplex, isFloat, isHalf, isInteger, realDType } from '@haft/core/internal';
 import type { Tensor } from '@haft/tensor';
-import { describe, isPlainObject } from '@haft/tensor/internal';
+import { checkOptions, describe } from '@haft/tensor/internal';
 import { exchangeFused } from './buckets.js';
 import { type Operand, readOperand, toTensors, typeOfOperand } from './operands.js';
 import type { Plan, Rounds } from './rounds.js';
@@ -21,14 +21,6 @@ export interface BroadcastOptions {
 }
 
 type Tensors = Tensor | readonly Tensor[];
-
-function checkOptions(name: string, options: unknown, only: string): void {
-  if (!isPlainObject(options)) {
-    throw invalidArgument(`${name}: expected options such as { ${only} }, not ${describe(options)}.`);
-  }
-  const unknown = Object.keys(options).find((key) => key !== only);
-  if (unknown !== undefined) throw invalidArgument(`${name}: there is no option '${unknown}', only '${only}'.`);
-}
 
 function accumulatorFor(dtype: DType, op: ReduceOp): DType {
   if (isHalf(dtype)) return 'float32';
@@ -67,7 +59,7 @@ export class World {
   allReduce(x: readonly Tensor[], options?: AllReduceOptions): Promise<Tensor[]>;
   allReduce(x: Tensors, options: AllReduceOptions = {}): Promise<Tensors> {
     return this.#collect('allReduce', x, async () => {
-      checkOptions('allReduce', options, 'op');
+      checkOptions('allReduce', options, ['op']);
       const { op = 'sum' } = options;
       if (!REDUCE_OPS.includes(op)) {
         throw invalidArgument(`allReduce: op must be one of ${REDUCE_OPS.join(', ')}, not ${describe(op)}.`);
@@ -88,7 +80,7 @@ export class World {
   broadcast(x: readonly Tensor[], options?: BroadcastOptions): Promise<Tensor[]>;
   broadcast(x: Tensors, options: BroadcastOptions = {}): Promise<Tensors> {
     return this.#collect('broadcast', x, async () => {
-      checkOptions('broadcast', options, 'root');
+      checkOptions('broadcast', options, ['root']);
       const { root = 0 } = options;
       if (!Number.isInteger(root) || root < 0 || root >= this.size) {
         throw invalidArgument(`broadcast: root must be a rank from 0 to ${this.size - 1}, not ${describe(root)}.`);

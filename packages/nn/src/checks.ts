@@ -1,18 +1,12 @@
 // Checks of what users pass to constructors. `owner` is the name that they typed.
 
-import { formatType, invalidArgument } from '@haft/core/internal';
-import type { Tensor } from '@haft/tensor';
-import { describe, isPlainObject } from '@haft/tensor/internal';
-
-export function typeOf(x: Tensor): string {
-  return formatType({ dtype: x.dtype, shape: x.partialShape });
-}
+import { invalidArgument } from '@haft/core/internal';
+import { checkCount, describe } from '@haft/tensor/internal';
 
 /** Each value is a positive whole number, or a list of them. */
 export function checkSizes(owner: string, sizes: Readonly<Record<string, unknown>>): void {
   for (const [name, value] of Object.entries(sizes)) {
-    if ([value].flat().every((size) => Number.isSafeInteger(size) && (size as number) > 0)) continue;
-    throw invalidArgument(`${owner}: ${name} must be a positive whole number, not ${describe(value)}.`);
+    for (const size of [value].flat()) checkCount(`${owner}: ${name}`, size);
   }
 }
 
@@ -30,14 +24,4 @@ export function checkFunctions(owner: string, values: Readonly<Record<string, un
     if (value === undefined || typeof value === 'function') continue;
     throw invalidArgument(`${owner}: ${name} must be a function, such as ${example}, not ${describe(value)}.`);
   }
-}
-
-/** A misspelt option, such as `lr` or `stride`, would otherwise train another model in silence. */
-export function checkOptions<T>(owner: string, options: T, known: readonly (keyof T & string)[]): void {
-  if (!isPlainObject(options)) {
-    throw invalidArgument(`${owner}: expected options such as { ${known[0]} }, not ${describe(options)}.`);
-  }
-  const unknown = Object.keys(options).find((name) => !(known as readonly string[]).includes(name));
-  if (unknown === undefined) return;
-  throw invalidArgument(`${owner}: there is no option '${unknown}'. The options are ${known.join(', ')}.`);
 }

@@ -2,7 +2,8 @@
 
 import { areCompatible, invalidArgument, isInteger } from '@haft/core/internal';
 import { type DType, rawOp, scope, sizeOf, softplus, type Tensor, where } from '@haft/tensor';
-import { checkOptions, checkRanges, typeOf } from './checks.js';
+import { checkOptions, typeOf } from '@haft/tensor/internal';
+import { checkRanges } from './checks.js';
 import { sizesOf } from './layers/inputs.js';
 import { alignTarget, checkPair, withoutUnitAxis } from './targets.js';
 

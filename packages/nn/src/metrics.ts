@@ -2,7 +2,8 @@
 
 import { areCompatible, invalidArgument, isInteger } from '@haft/core/internal';
 import { inTopK, onesLike, scope, segmentSum, sizeOf, stack, type Tensor } from '@haft/tensor';
-import { checkSizes, typeOf } from './checks.js';
+import { typeOf } from '@haft/tensor/internal';
+import { checkSizes } from './checks.js';
 import { alignTarget, checkPair, withoutUnitAxis } from './targets.js';
 
 /** A measure that is not a mean over examples, but follows from sums over all of them. */

@@ -1,7 +1,6 @@
 import type { WriteSafetensorsOptions } from '@haft/formats';
 import type { Tensor, Variable } from '@haft/tensor';
-import { requireFunction, requireSynchronous } from '@haft/tensor/internal';
-import { checkOptions } from './checks.js';
+import { checkOptions, requireFunction, requireSynchronous } from '@haft/tensor/internal';
 import { loadPart, writeFile } from './files.js';
 import { inMode, modeOf } from './mode.js';
 import { formatSummary } from './summary.js';

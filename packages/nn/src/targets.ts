@@ -2,8 +2,7 @@
 
 import { areCompatible, invalidArgument, isFloat } from '@haft/core/internal';
 import type { DType, Tensor } from '@haft/tensor';
-import { requireTensor } from '@haft/tensor/internal';
-import { typeOf } from './checks.js';
+import { requireTensor, typeOf } from '@haft/tensor/internal';
 
 export function checkPair(owner: string, output: Tensor, target: Tensor): void {
   requireTensor(target, owner);

@@ -1,5 +1,4 @@
-import { TfrtTensorHandle } from '@haft/backend-tfrt';
-import type { AbstractTensorHandle, DType, HandleState, PartialShape, Shape, StatusError } from '@haft/core';
+import type { AbstractTensorHandle, DType, HandleState, PartialShape, Shape } from '@haft/core';
 import {
   elementCount,
   failedPrecondition,
@@ -7,15 +6,13 @@ import {
   hasValue,
   invalidArgument,
   isFullyKnown,
-  isOpaque,
 } from '@haft/core/internal';
-import { formatCustom } from './devices/format.js';
 import type { Context } from './execution/contexts.js';
 import { contextOf, liveHandle } from './execution/dispatch.js';
 import { fromHost, toHost, whenComputed } from './execution/host-transfer.js';
 import type { ShapeLike, TensorLike } from './execution/operands.js';
 import { currentScope } from './execution/scope.js';
-import { outsideTrace, state } from './execution/state.js';
+import { state } from './execution/state.js';
 import * as activation from './functions/activation.js';
 import * as indexing from './functions/indexing.js';
 import * as logic from './functions/logic.js';
@@ -24,7 +21,8 @@ import * as placement from './functions/placement.js';
 import * as reduce from './functions/reduce.js';
 import * as shaping from './functions/shape.js';
 import { type BytesOf, fromBytes, toBytes } from './values/bytes.js';
-import { formatTensor, scalarReader, toData, toNested } from './values/to-values.js';
+import { print } from './values/print.js';
+import { scalarReader, toData, toNested } from './values/to-values.js';
 import type { DataOf, Nested, RealOf, ScalarOf } from './values/types.js';
 
 /** What `Tensor.fromBytes` is to make of the bytes. */
@@ -41,25 +39,12 @@ export interface TensorMessage<D extends DType = DType> {
   readonly bytes: BytesOf<D>;
 }
 
-let peekEvenIfDisposed: (tensor: Tensor) => AbstractTensorHandle;
-let peek: (tensor: Tensor) => AbstractTensorHandle | undefined;
+/** A tensor's handle, even once it is disposed. Only the class can reach it, and so sets this. */
+export let ownHandleOf: (tensor: Tensor) => AbstractTensorHandle;
 
 /** A tensor's handle, or undefined once it is disposed. */
 export function handleOf(tensor: Tensor): AbstractTensorHandle | undefined {
-  return peek(tensor);
-}
-
-/** As `partialShape`, but it never waits for a shape that depends on data. */
-export function knownShapeOf(tensor: Tensor): PartialShape {
-  const handle = peekEvenIfDisposed(tensor);
-  return TfrtTensorHandle.classof(handle) && handle.dtype !== 'resource' ? handle.spec.shape : tensor.partialShape;
-}
-
-/** Waits for a pending handle. */
-function failureOf(handle: AbstractTensorHandle): StatusError | undefined {
-  if (!TfrtTensorHandle.classof(handle)) return undefined;
-  handle.producer?.waitUntilEnded();
-  return handle.producer?.error;
+  return tensor.isDisposed ? undefined : ownHandleOf(tensor);
 }
 
 /**
@@ -68,8 +53,7 @@ function failureOf(handle: AbstractTensorHandle): StatusError | undefined {
  */
 export class Tensor<D extends DType = DType> implements Disposable {
   static {
-    peekEvenIfDisposed = (tensor) => tensor.#handle;
-    peek = (tensor) => (tensor.#isDisposed ? undefined : tensor.#handle);
+    ownHandleOf = (tensor) => tensor.#handle;
   }
 
   readonly #handle: AbstractTensorHandle;
@@ -211,14 +195,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
   }
 
   toString(): string {
-    const kind = this.constructor.name;
-    const failure = this.#isDisposed ? undefined : failureOf(this.#handle);
-    if (failure !== undefined) return `${kind} ${this.dtype} (failed: ${failure.message.split('\n')[0]})`;
-    const type = formatType({ dtype: this.dtype, shape: knownShapeOf(this) });
-    if (this.#isDisposed) return `${kind} ${type} (disposed)`;
-    if (!hasValue(this.#handle)) return `${kind} ${type} (traced)`;
-    if (this.#handle.kind === 'kCustomDevice') return `${kind} ${formatCustom(this)}`;
-    return `${kind} ${isOpaque(this.dtype) ? type : formatTensor(outsideTrace(() => toHost(this, 'toString')))}`;
+    return `${this.constructor.name} ${print(this)}`;
   }
 
   [Symbol.for('nodejs.util.inspect.custom')](): string {

@@ -10,11 +10,11 @@ export interface Value extends TensorType {
 /** Attributes by name, each as MLIR spells it. */
 export type Attributes = Readonly<Record<string, string>>;
 
-export function typesText(types: readonly TensorType[]): string {
+function typesText(types: readonly TensorType[]): string {
   return types.map(typeText).join(', ');
 }
 
-export function namesText(values: readonly Value[]): string {
+function namesText(values: readonly Value[]): string {
   return values.map((value) => value.name).join(', ');
 }
 

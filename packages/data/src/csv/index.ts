@@ -1,8 +1,6 @@
-import { invalidArgument } from '@haft/core/internal';
 import type { Tensor } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { checkCount, disposeTensors } from '@haft/tensor/internal';
 import { type Dataset, datasetOf } from '../dataset/dataset.js';
-import { discard } from '../dataset/source.js';
 import type { CsvOptions } from './options.js';
 import { batchesOf, emptyColumns, openTable } from './table.js';
 
@@ -19,7 +17,7 @@ export async function readCsv(path: string | URL, options: CsvOptions = {}): Pro
   try {
     for await (const all of batchesOf(table, table.rowCount)) columns = all;
   } catch (error) {
-    discard(columns);
+    disposeTensors(columns);
     throw error;
   }
   return columns ?? emptyColumns(table);
@@ -34,9 +32,7 @@ export async function streamCsv(
   options: StreamCsvOptions = {},
 ): Promise<Dataset<Record<string, Tensor>>> {
   const { batchSize = 1024, ...others } = options ?? {};
-  if (!Number.isSafeInteger(batchSize) || batchSize < 1) {
-    throw invalidArgument(`streamCsv: batchSize must be a positive whole number, not ${describe(batchSize)}.`);
-  }
+  checkCount('streamCsv: batchSize', batchSize);
   const table = await openTable('streamCsv', path, others);
   return datasetOf({ size: Math.ceil(table.rowCount / batchSize), pass: () => batchesOf(table, batchSize) });
 }

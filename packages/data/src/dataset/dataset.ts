@@ -1,6 +1,14 @@
 import { failedPrecondition, formatShape, invalidArgument, yieldIfOverdue } from '@haft/core/internal';
 import type { Nested, TensorTree } from '@haft/tensor';
-import { currentScope, describe, mapTensors, outsideScopes, tensorsIn } from '@haft/tensor/internal';
+import {
+  checkCount,
+  currentScope,
+  describe,
+  mapTensors,
+  outsideScopes,
+  requireFunction,
+  tensorsIn,
+} from '@haft/tensor/internal';
 import { shuffled, shuffledKeys } from './shuffle.js';
 import { elementsOf, type Indexed, inOrder, isIndexed, type Source } from './source.js';
 import type { Batched } from './stack.js';
@@ -27,16 +35,6 @@ export interface ShardOptions {
 }
 
 type Sequence<T> = Iterable<T> | AsyncIterable<T>;
-
-function checkCount(subject: string, value: number, least = 1): void {
-  if (Number.isSafeInteger(value) && value >= least) return;
-  const kind = least === 1 ? 'a positive whole number' : 'a whole number that is not negative';
-  throw invalidArgument(`${subject} must be ${kind}, not ${describe(value)}.`);
-}
-
-function checkCallback(op: string, callback: unknown): void {
-  if (typeof callback !== 'function') throw invalidArgument(`${op}: expected a function, not ${describe(callback)}.`);
-}
 
 function checkSequence<T>(value: Sequence<T>): Sequence<T> {
   if (typeof value === 'object' && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value))
@@ -109,12 +107,12 @@ export class Dataset<T> implements AsyncIterable<T> {
 
   /** `change` may be async. It runs in a scope, and its argument is freed afterwards. */
   map<U>(change: (element: T) => U | Promise<U>): Dataset<U> {
-    checkCallback('map', change);
+    requireFunction(change, 'map');
     return new Dataset(mapped(this.#source, change));
   }
 
   filter(keeps: (element: T) => boolean | Promise<boolean>): Dataset<T> {
-    checkCallback('filter', keeps);
+    requireFunction(keeps, 'filter');
     return new Dataset(filtered(this.#source, keeps));
   }
 

@@ -1,5 +1,6 @@
 import { randomUniform, scope } from '@haft/tensor';
-import { discard, elementsOf, isIndexed, type Key, type Source } from './source.js';
+import { disposeTensors } from '@haft/tensor/internal';
+import { elementsOf, isIndexed, type Key, type Source } from './source.js';
 
 const DRAWS_PER_BLOCK = 1024;
 
@@ -42,7 +43,7 @@ export function shuffled<T>(source: Source<T>, seed: number | undefined, bufferS
       }
       while (buffer.length > 0) yield takeAny();
     } finally {
-      discard(buffer);
+      disposeTensors(buffer);
     }
   }
   return { size: source.size, pass };

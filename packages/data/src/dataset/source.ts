@@ -1,7 +1,5 @@
 // What a dataset is made of. Sources run outside every scope, and each element belongs to whoever takes it.
 
-import { tensorsIn } from '@haft/tensor/internal';
-
 /** An element's number, or after `batch` a list of them. */
 export type Key = number | readonly Key[];
 
@@ -34,12 +32,4 @@ export function inOrder(size: number): Pick<Indexed<never>, 'size' | 'keys'> {
 export async function* elementsOf<T>(source: Source<T>, epoch: number): AsyncGenerator<T> {
   if (!isIndexed(source)) return yield* source.pass(epoch);
   for (const key of source.keys(epoch)) yield await source.load(key);
-}
-
-/** Frees the tensors of `element`, but for those that are also in `survivor`. */
-export function discard(element: unknown, survivor?: unknown): void {
-  const spared = new Set(tensorsIn(survivor));
-  for (const tensor of tensorsIn(element)) {
-    if (!spared.has(tensor)) tensor.dispose();
-  }
 }

@@ -1,8 +1,8 @@
 // Sources made from other sources. Each stays indexed if it can.
 
 import { scope } from '@haft/tensor';
-import { mapTensors, tensorsIn } from '@haft/tensor/internal';
-import { discard, elementsOf, type Indexed, isIndexed, type Key, type Source } from './source.js';
+import { disposeTensors, mapTensors, tensorsIn } from '@haft/tensor/internal';
+import { elementsOf, type Indexed, isIndexed, type Key, type Source } from './source.js';
 import { stackElements } from './stack.js';
 
 /** Takes over `element`. The result's tensors are handed out as new references, as the callback may keep its own. */
@@ -13,7 +13,7 @@ async function transform<T, U>(element: T, change: (element: T) => U | Promise<U
       return tensorsIn(result).length === 0 ? result : aliasOf(result);
     });
   } finally {
-    discard(element);
+    disposeTensors(element);
   }
 }
 
@@ -39,7 +39,7 @@ export function filtered<T>(source: Source<T>, keeps: (element: T) => boolean | 
       try {
         isKept = await scope(async () => keeps(element));
       } finally {
-        if (!isKept) discard(element);
+        if (!isKept) disposeTensors(element);
       }
       if (isKept) yield element;
     }
@@ -80,11 +80,11 @@ export function sharded<T>(source: Source<T>, count: number, index: number, drop
     try {
       for await (const element of elementsOf(source, epoch)) {
         if (place % count === index) held.push(element);
-        else discard(element);
+        else disposeTensors(element);
         if (++place % count === 0 || !dropRemainder) yield* held.splice(0);
       }
     } finally {
-      discard(held);
+      disposeTensors(held);
     }
   }
   return { size: source.size === undefined ? undefined : shareOf(source.size), pass };
@@ -95,7 +95,7 @@ function batchOf(elements: unknown[]): unknown {
   try {
     return scope(() => stackElements(elements));
   } finally {
-    discard(elements.splice(0));
+    disposeTensors(elements.splice(0));
   }
 }
 
@@ -111,7 +111,7 @@ async function loadBatch<T>(source: Indexed<T>, keys: readonly Key[]): Promise<u
     }
     return batchOf(elements);
   } finally {
-    discard(elements);
+    disposeTensors(elements);
   }
 }
 
@@ -133,7 +133,7 @@ export function batched<T>(source: Source<T>, batchSize: number, dropRemainder: 
       }
       if (elements.length > 0 && !dropRemainder) yield batchOf(elements);
     } finally {
-      discard(elements);
+      disposeTensors(elements);
     }
   }
   return { size: source.size === undefined ? undefined : batchesIn(source.size), pass };
@@ -160,7 +160,7 @@ export function prefetched<T>(source: Source<T>, count: number): Source<T> {
       // Not awaited: a source that is waiting for its own input must not hold up a consumer who has had enough.
       for (const next of ahead)
         next.then(
-          ({ value }) => discard(value),
+          ({ value }) => disposeTensors(value),
           () => {},
         );
       elements.return(undefined).catch(() => {});

@@ -144,7 +144,7 @@ function* importInSteps(graph: DecodedGraph, resources: Resources, { name, feeds
 }
 
 /** Puts the name of a file before a status error's message, unless it is already in there. */
-export function inFile(error: unknown, path: string): unknown {
+function inFile(error: unknown, path: string): unknown {
   if (!(error instanceof StatusError) || error.message.includes(path)) return error;
   return new StatusError(error.code, `${path}: ${error.message}`, { cause: error.cause });
 }

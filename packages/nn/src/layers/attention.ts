@@ -1,7 +1,7 @@
 import { invalidArgument } from '@haft/core/internal';
 import { range, type Size, scope, sizeOf, type Tensor, where } from '@haft/tensor';
-import { describe, requireTensor } from '@haft/tensor/internal';
-import { checkOptions, checkRanges, checkSizes, typeOf } from '../checks.js';
+import { checkOptions, describe, requireTensor, typeOf } from '@haft/tensor/internal';
+import { checkRanges, checkSizes } from '../checks.js';
 import { type Float, Layer } from '../module.js';
 import { Dense } from './dense.js';
 import { Dropout } from './dropout.js';

@@ -11,7 +11,8 @@ import {
   scope,
   type Tensor,
 } from '@haft/tensor';
-import { checkOptions, checkSizes } from '../checks.js';
+import { checkOptions } from '@haft/tensor/internal';
+import { checkSizes } from '../checks.js';
 import type { Float } from '../module.js';
 import { checkInput } from './inputs.js';
 import { KERNEL_OPTIONS, KernelLayer, type KernelOptions } from './weights.js';

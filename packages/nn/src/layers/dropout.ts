@@ -1,5 +1,6 @@
 import { type DropoutOptions, dropout, type Tensor } from '@haft/tensor';
-import { checkOptions, checkRanges } from '../checks.js';
+import { checkOptions } from '@haft/tensor/internal';
+import { checkRanges } from '../checks.js';
 import { type Float, Layer } from '../module.js';
 
 /** In training, zeroes each element with probability `rate` and scales the others up. Each call draws a new mask. */

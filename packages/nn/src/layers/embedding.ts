@@ -1,7 +1,7 @@
 import { invalidArgument, isInteger } from '@haft/core/internal';
 import { scope, type Tensor } from '@haft/tensor';
-import { requireTensor } from '@haft/tensor/internal';
-import { checkOptions, checkSizes, typeOf } from '../checks.js';
+import { checkOptions, requireTensor, typeOf } from '@haft/tensor/internal';
+import { checkSizes } from '../checks.js';
 import { type Initializer, uniform } from '../initializers.js';
 import { type Float, Layer } from '../module.js';
 import { asRows, checkInput } from './inputs.js';

@@ -2,8 +2,7 @@
 
 import { invalidArgument } from '@haft/core/internal';
 import { mul, type Size, sizeOf, type Tensor } from '@haft/tensor';
-import { requireTensor } from '@haft/tensor/internal';
-import { typeOf } from '../checks.js';
+import { requireTensor, typeOf } from '@haft/tensor/internal';
 import type { Float } from '../module.js';
 
 /** `axes` describes the shape: a number is a size, a name is any size, and a leading `'…'` is any number of axes. */

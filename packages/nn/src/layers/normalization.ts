@@ -2,7 +2,8 @@
 
 import { invalidArgument } from '@haft/core/internal';
 import { batchNorm, isFinite as isFiniteTensor, layerNorm, ones, scope, type Tensor, where, zeros } from '@haft/tensor';
-import { checkOptions, checkRanges, checkSizes, typeOf } from '../checks.js';
+import { checkOptions, typeOf } from '@haft/tensor/internal';
+import { checkRanges, checkSizes } from '../checks.js';
 import { type Float, Layer } from '../module.js';
 import { checkInput } from './inputs.js';
 import { createWeights, type LayerOptions, type Weights } from './weights.js';

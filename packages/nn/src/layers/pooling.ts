@@ -1,5 +1,6 @@
 import { avgPool1d, avgPool2d, maxPool1d, maxPool2d, type PoolOptions, type Tensor } from '@haft/tensor';
-import { checkOptions, checkSizes } from '../checks.js';
+import { checkOptions } from '@haft/tensor/internal';
+import { checkSizes } from '../checks.js';
 import { type Float, Layer } from '../module.js';
 import { checkInput } from './inputs.js';
 

@@ -16,8 +16,8 @@ import {
   whileLoop,
   zeros,
 } from '@haft/tensor';
-import { describe, requireTensor } from '@haft/tensor/internal';
-import { checkOptions, checkSizes, typeOf } from '../checks.js';
+import { checkOptions, describe, requireTensor, typeOf } from '@haft/tensor/internal';
+import { checkSizes } from '../checks.js';
 import { glorotUniform, type Initializer, orthogonal } from '../initializers.js';
 import { type Float, Layer } from '../module.js';
 import { asRows, checkInput } from './inputs.js';

@@ -1,6 +1,6 @@
 import { invalidArgument } from '@haft/core/internal';
 import { concat, range, type Size, scope, sizeOf, stack, type Tensor, tensor } from '@haft/tensor';
-import { checkOptions, typeOf } from '../checks.js';
+import { checkOptions, typeOf } from '@haft/tensor/internal';
 import type { Float } from '../module.js';
 import { checkInput, sizesOf } from './inputs.js';
 

@@ -1,5 +1,5 @@
 import { gelu, scope, type Tensor } from '@haft/tensor';
-import { checkOptions } from '../checks.js';
+import { checkOptions } from '@haft/tensor/internal';
 import { type Float, Layer } from '../module.js';
 import {
   ATTENTION_OPTIONS,

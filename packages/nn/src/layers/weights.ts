@@ -2,8 +2,8 @@
 
 import { formatShape, invalidArgument } from '@haft/core/internal';
 import { type Context, rawOp, type Shape, scope, Tensor, type Variable, variable, zeros } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
-import { checkFunctions, typeOf } from '../checks.js';
+import { describe, typeOf } from '@haft/tensor/internal';
+import { checkFunctions } from '../checks.js';
 import { glorotUniform, type Initializer } from '../initializers.js';
 import { type Float, Layer } from '../module.js';
 

@@ -1,5 +1,6 @@
 import { pow, rawOp } from '@haft/tensor';
-import { checkOptions, checkRanges } from '../checks.js';
+import { checkOptions } from '@haft/tensor/internal';
+import { checkRanges } from '../checks.js';
 import {
   OPTIMIZER_OPTIONS,
   Optimizer,

@@ -1,4 +1,4 @@
-import { areCompatible, failedPrecondition, invalidArgument } from '@haft/core/internal';
+import { failedPrecondition, invalidArgument } from '@haft/core/internal';
 import {
   type Context,
   type DType,
@@ -11,8 +11,8 @@ import {
   variableGrads,
   zerosLike,
 } from '@haft/tensor';
-import { describe, outsideTrace } from '@haft/tensor/internal';
-import { checkFunctions, checkRanges, typeOf } from '../checks.js';
+import { checkGradient, describe, outsideTrace, typeOf } from '@haft/tensor/internal';
+import { checkFunctions, checkRanges } from '../checks.js';
 import { loadPart, writeFile } from '../files.js';
 import type { Module } from '../module.js';
 import { type ClipOptions, clipGradients } from './clipping.js';
@@ -166,7 +166,7 @@ export abstract class Optimizer implements Disposable {
       throw invalidArgument(`apply: expected a Map from variables to gradients, not ${describe(grads)}.`);
     }
     const pairs = [...grads];
-    for (const [weights, gradient] of pairs) checkGradient(weights, gradient);
+    for (const [weights, gradient] of pairs) checkUpdate(weights, gradient);
     if (pairs.length === 0) return;
     const counters = this.#countersIn(pairs[0][0].context);
     const { weightDecay = 0, decays = () => true } = this.#options;
@@ -231,11 +231,7 @@ function scheduled(schedule: Schedule, step: Tensor<'float64'>): Tensor<'float64
 }
 
 /** Everything is checked before anything changes, so that a bad gradient cannot leave a step half taken. */
-function checkGradient(weights: Variable, gradient: Tensor): void {
+function checkUpdate(weights: Variable, gradient: Tensor): void {
   if (!(weights instanceof Variable)) throw invalidArgument(`apply: expected a variable, not ${describe(weights)}.`);
-  const isTensor = gradient instanceof Tensor;
-  if (isTensor && gradient.dtype === weights.dtype && areCompatible(gradient.partialShape, weights.partialShape))
-    return;
-  const seen = isTensor ? typeOf(gradient) : describe(gradient);
-  throw invalidArgument(`apply: '${weights.name}' is ${typeOf(weights)}, but its gradient is ${seen}.`);
+  checkGradient(`apply: '${weights.name}'`, weights, gradient);
 }

@@ -2,7 +2,8 @@
 
 import { invalidArgument } from '@haft/core/internal';
 import { pow, scope, type Tensor, where } from '@haft/tensor';
-import { checkOptions, checkRanges, checkSizes } from '../checks.js';
+import { checkOptions } from '@haft/tensor/internal';
+import { checkRanges, checkSizes } from '../checks.js';
 
 type Scalar = Tensor<'float64'>;
 

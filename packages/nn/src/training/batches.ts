@@ -2,8 +2,8 @@
 
 import { invalidArgument } from '@haft/core/internal';
 import { type Context, random, scope, type Tensor } from '@haft/tensor';
-import { describe, isPlainObject, mapTensors, tensorsIn } from '@haft/tensor/internal';
-import { checkSizes, typeOf } from '../checks.js';
+import { describe, isPlainObject, mapTensors, tensorsIn, typeOf } from '@haft/tensor/internal';
+import { checkSizes } from '../checks.js';
 
 /** A model's input and its target, each a tensor or a tree of them, with an example in each row. */
 export interface Batch<X = Tensor, Y = Tensor> {
@@ -66,10 +66,6 @@ export function checkBatch(op: string, batch: unknown): AnyBatch {
     throw invalidArgument(`${op}: ${part} must be a tensor or a tree of them, not ${describe(batch[part])}.`);
   }
   return batch;
-}
-
-export function disposeTensors(tree: unknown): void {
-  for (const tensor of tensorsIn(tree)) tensor.dispose();
 }
 
 /** Call it within a scope. */

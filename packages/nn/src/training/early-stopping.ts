@@ -1,6 +1,7 @@
 import { invalidArgument } from '@haft/core/internal';
 import { type Variable, variable } from '@haft/tensor';
-import { checkOptions, checkRanges, checkSizes } from '../checks.js';
+import { checkOptions } from '@haft/tensor/internal';
+import { checkRanges, checkSizes } from '../checks.js';
 import type { Variables } from '../files.js';
 import type { EpochResult } from './fit-options.js';
 

@@ -1,18 +1,8 @@
 import { yieldIfOverdue } from '@haft/core/internal';
 import { concat, jit, keep, scope, type Tensor } from '@haft/tensor';
-import { checkSignal, mapTensors, tensorsIn } from '@haft/tensor/internal';
-import { checkOptions } from '../checks.js';
+import { checkOptions, checkSignal, disposeTensors, mapTensors, tensorsIn } from '@haft/tensor/internal';
 import type { Layer } from '../module.js';
-import {
-  type Data,
-  disposeTensors,
-  isSequence,
-  moveTo,
-  rowSource,
-  type Sequence,
-  sequenceSource,
-  sourceOf,
-} from './batches.js';
+import { type Data, isSequence, moveTo, rowSource, type Sequence, sequenceSource, sourceOf } from './batches.js';
 import { checkModel, contextOf, Evaluation, noBatches } from './evaluation.js';
 import { type MeasureOptions, Measurer, type Measures, type Sums } from './measures.js';
 

@@ -2,9 +2,9 @@
 
 import { invalidArgument, yieldIfOverdue } from '@haft/core/internal';
 import { type Context, type Jitted, jit, scope, type Tensor } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { describe, disposeTensors } from '@haft/tensor/internal';
 import { type Layer, Module } from '../module.js';
-import { type AnyBatch, checkBatch, disposeTensors, moveTo, rowCount, type Source } from './batches.js';
+import { type AnyBatch, checkBatch, moveTo, rowCount, type Source } from './batches.js';
 import { emptySums, type Measurer, type Sums } from './measures.js';
 
 export type AnyModel = Layer<unknown, unknown>;

@@ -1,8 +1,8 @@
 import { invalidArgument } from '@haft/core/internal';
 import { toPath } from '@haft/formats/internal';
 import type { Tensor } from '@haft/tensor';
-import { describe, requireSignal } from '@haft/tensor/internal';
-import { checkFunctions, checkOptions, checkSizes } from '../checks.js';
+import { checkOptions, describe, requireSignal } from '@haft/tensor/internal';
+import { checkFunctions, checkSizes } from '../checks.js';
 import { Optimizer } from '../optimizers/optimizer.js';
 import { type Data, isBatch, type Source, sourceOf, splitRows } from './batches.js';
 import type { EarlyStoppingOptions } from './early-stopping.js';

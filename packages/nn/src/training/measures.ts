@@ -2,9 +2,8 @@
 
 import { invalidArgument } from '@haft/core/internal';
 import { keep, Tensor } from '@haft/tensor';
-import { describe, isPlainObject } from '@haft/tensor/internal';
+import { describe, disposeTensors, isPlainObject } from '@haft/tensor/internal';
 import type { Metric } from '../metrics.js';
-import { disposeTensors } from './batches.js';
 
 /** Such as `crossEntropy`. A result that is not a scalar is averaged. */
 export type Loss<Output = Tensor, Target = Tensor> = (output: Output, target: Target) => Tensor;

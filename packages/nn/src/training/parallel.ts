@@ -1,9 +1,8 @@
 // Where data-parallel training joins `fit`.
 
 import { type Context, type Tensor, tensor } from '@haft/tensor';
-import { type RandomState, randomState } from '@haft/tensor/internal';
+import { disposeTensors, type RandomState, randomState } from '@haft/tensor/internal';
 import type { Optimizer } from '../optimizers/optimizer.js';
-import { disposeTensors } from './batches.js';
 import type { Position } from './checkpoint.js';
 import type { Sums } from './measures.js';
 

@@ -4,8 +4,7 @@ import { dirname, join } from 'node:path';
 import { threadId } from 'node:worker_threads';
 import { invalidArgument } from '@haft/core/internal';
 import { attempt, encodeProto, encodeRecord, type Init, type Proto, toPath } from '@haft/formats/internal';
-import { describe } from '@haft/tensor/internal';
-import { checkOptions } from '../checks.js';
+import { checkOptions, describe } from '@haft/tensor/internal';
 
 const SESSION_START = 1;
 let writers = 0;

@@ -1,9 +1,9 @@
 import { invalidArgument } from '@haft/core/internal';
 import { type Context, type Jitted, jit, keep, scope, type Tensor, type Variable, variableGrads } from '@haft/tensor';
-import { typeOf } from '../checks.js';
+import { disposeTensors, typeOf } from '@haft/tensor/internal';
 import { inMode } from '../mode.js';
 import type { Optimizer } from '../optimizers/optimizer.js';
-import { type AnyBatch, disposeTensors, moveTo } from './batches.js';
+import { type AnyBatch, moveTo } from './batches.js';
 import { type AnyModel, contextOf } from './evaluation.js';
 import type { Measurer } from './measures.js';
 import type { ParallelOptimizer } from './parallel.js';

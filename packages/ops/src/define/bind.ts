@@ -18,7 +18,7 @@ export interface BoundOp {
 }
 
 /** The attribute that gives a list's length. */
-export function lengthAttr(arg: Arg): string | undefined {
+function lengthAttr(arg: Arg): string | undefined {
   if (typeof arg === 'string') return undefined;
   return 'types' in arg ? arg.types : arg.count;
 }

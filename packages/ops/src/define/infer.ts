@@ -4,7 +4,7 @@ import { type BoundOp, blameOp, byName, flatInputNames } from './bind.js';
 import type { Args, Named, Operand, OutputShape, PartialInts } from './op-def.js';
 
 /** Integer tensors up to this size, enough for the paddings of any rank, are followed through a trace. */
-export const MAX_TRACKED_INTEGERS = 2 * MAX_RANK;
+const MAX_TRACKED_INTEGERS = 2 * MAX_RANK;
 
 /** An input to inference, with whatever is known of its value. */
 export interface InferenceInput extends ValueSpec {

@@ -1,7 +1,7 @@
 // Finding the elements that are nonzero, distinct or missing. Only the data says how many there are.
 
 import type { Dims, DType, HostTensor } from '@haft/core';
-import { allocateHost, decodeNumbers, elementCount, encodeNumbers, isComplex, numbersOf } from '@haft/core/internal';
+import { allocateHost, decodeNumbers, elementCount, isComplex, numbersOf } from '@haft/core/internal';
 import {
   attr,
   defineOp,
@@ -14,6 +14,7 @@ import {
   range,
   requireRank,
 } from '../define/index.js';
+import { intVectorOf } from '../host/elements.js';
 import { takeSlices } from './host-slices.js';
 
 /** The coordinates of the elements that are not zero, in row-major order. */
@@ -61,10 +62,6 @@ function sliceKeys(x: HostTensor, axis = 0): (Key | undefined)[] {
   return slices.map((slice) => (slice.some(Number.isNaN) ? undefined : JSON.stringify(slice.map(String))));
 }
 
-function indexVector(values: readonly number[], dtype: DType): HostTensor {
-  return encodeNumbers(values, dtype, [values.length]);
-}
-
 /** The distinct slices in order of appearance, which of them each slice is, and how often each occurs. */
 function distinctSlices(x: HostTensor, axis: number, indexType: DType): HostTensor[] {
   const seen = new Map<Key | undefined, number>();
@@ -80,7 +77,7 @@ function distinctSlices(x: HostTensor, axis: number, indexType: DType): HostTens
     counts[label]++;
     return label;
   });
-  return [takeSlices(x, firsts, axis), indexVector(labels, indexType), indexVector(counts, indexType)];
+  return [takeSlices(x, firsts, axis), intVectorOf(labels, indexType), intVectorOf(counts, indexType)];
 }
 
 /** With no axis given, `x` must be a vector. */
@@ -129,6 +126,6 @@ export const ListDiff = defineOp('ListDiff', {
   compute({ x, y }, { out_idx }) {
     const removed = new Set(sliceKeys(y));
     const kept = sliceKeys(x).flatMap((key, position) => (key !== undefined && removed.has(key) ? [] : [position]));
-    return [takeSlices(x, kept), indexVector(kept, out_idx)];
+    return [takeSlices(x, kept), intVectorOf(kept, out_idx)];
   },
 });

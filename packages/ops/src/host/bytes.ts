@@ -56,7 +56,7 @@ export function isTrailByte(byte: number): boolean {
 }
 
 /** C's `isspace`. */
-export function isSpace(byte: number): boolean {
+function isSpace(byte: number): boolean {
   return byte === 32 || (byte >= 9 && byte <= 13);
 }
 

@@ -4,6 +4,7 @@ import type { Device } from '@haft/compiler';
 import { checkDeviceInterface, referenceDevice } from '@haft/compiler/internal';
 import { ImmediateExecutionContext } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
+import { checkCount } from '../support/checks.js';
 import { describe } from '../values/from-values.js';
 import { defaultDevice, devicesInUse, loadCpuDevice } from './devices.js';
 import { followAsyncScopes } from './scope.js';
@@ -45,8 +46,7 @@ function checkQueueOptions({ mode, queue, signal }: ContextOptions): void {
     if (name !== 'maxLength' && name !== 'maxBytes') {
       throw invalidArgument(`createContext: queue takes maxLength and maxBytes, not ${name}.`);
     }
-    if (limit === undefined || (Number.isSafeInteger(limit) && limit > 0)) continue;
-    throw invalidArgument(`createContext: queue.${name} must be a positive whole number, not ${describe(limit)}.`);
+    if (limit !== undefined) checkCount(`createContext: queue.${name}`, limit);
   }
 }
 

@@ -2,8 +2,9 @@
 
 import type { AbstractContext, ImmediateExecutionTensorHandle } from '@haft/core';
 import { AbstractTensorHandle, type Attrs, type DType, type HostTensor, StatusError } from '@haft/core';
-import { executeOp, failedPrecondition, formatType, NO_ATTRS } from '@haft/core/internal';
-import { handleOf, knownShapeOf, Tensor } from '../tensor.js';
+import { executeOp, failedPrecondition, NO_ATTRS } from '@haft/core/internal';
+import { handleOf, Tensor } from '../tensor.js';
+import { knownTypeOf } from '../values/print.js';
 import { variableBehind } from '../variable-registry.js';
 import { type Context, checkContext, defaultContext } from './contexts.js';
 import { activeContext, state } from './state.js';
@@ -20,7 +21,7 @@ export function contextOf(handle: AbstractTensorHandle | undefined): Context | u
 export function liveHandle(tensor: Tensor, op: string): AbstractTensorHandle {
   const handle = handleOf(tensor);
   if (handle !== undefined) return handle;
-  const type = formatType({ dtype: tensor.dtype, shape: knownShapeOf(tensor) });
+  const type = knownTypeOf(tensor);
   throw failedPrecondition(
     `${op}: a ${type} tensor was used after it was disposed. If a scope made it, return it from there or keep() it.`,
   );

@@ -17,7 +17,7 @@ export interface ExecutionState {
   readonly recordings: readonly Recording[];
 }
 
-export const EAGER: ExecutionState = { trace: undefined, recordings: [] };
+const EAGER: ExecutionState = { trace: undefined, recordings: [] };
 
 export let state: ExecutionState = EAGER;
 

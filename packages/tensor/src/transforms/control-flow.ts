@@ -1,20 +1,17 @@
 // Branches and loops on tensor values. Eagerly they are JavaScript's own; under `jit` they become part of the function.
 
 import type { AbstractFunction, AbstractTensorHandle, ValueSpec } from '@haft/core';
-import { coveringSpec, formatType, invalidArgument, isInteger, specOf } from '@haft/core/internal';
+import { coveringSpec, invalidArgument, isInteger, specOf } from '@haft/core/internal';
 import { dispatch } from '../execution/dispatch.js';
 import { unary } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
 import { state } from '../execution/state.js';
+import { typeOf } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 import { requireFunction, requireSynchronous } from './callbacks.js';
 import { type Traced, traceFunction } from './tracing.js';
 import { childrenOf, mapTensors, type TensorTree, tensorsIn, type Values, withTensors } from './tree.js';
-
-function typeOf(x: Tensor): string {
-  return formatType({ dtype: x.dtype, shape: x.partialShape });
-}
 
 function requireScalar(value: unknown, kind: 'bool' | 'integer', op: string): Tensor {
   if (value instanceof Tensor && (value.partialShape?.length ?? 0) === 0) {

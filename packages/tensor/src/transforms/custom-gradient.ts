@@ -1,10 +1,11 @@
 import { type AbstractTensorHandle, type GradientFunction, Tape } from '@haft/core';
-import { areCompatible, formatType, invalidArgument } from '@haft/core/internal';
+import { invalidArgument } from '@haft/core/internal';
 import { dispatch } from '../execution/dispatch.js';
 import { requireTensor, unary } from '../execution/operands.js';
 import { runIn, Scope, scope } from '../execution/scope.js';
 import { outsideTrace, state, withState } from '../execution/state.js';
 import { zerosLike } from '../functions/create.js';
+import { checkGradient } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import type { Variable } from '../variable.js';
 import { requireFunction, requireSynchronous } from './callbacks.js';
@@ -42,15 +43,8 @@ function checkedGradients(args: readonly Tensor[], returned: ReturnType<WithGrad
   }
   return gradients.map((gradient, index) => {
     if (gradient === null) return zerosLike(args[index]);
-    const [expected, actual] = [args[index], requireTensor(gradient, OP)].map((x) => ({
-      dtype: x.dtype,
-      shape: x.partialShape,
-    }));
-    if (actual.dtype === expected.dtype && areCompatible(actual.shape, expected.shape))
-      return unary('Identity', gradient);
-    throw invalidArgument(
-      `${OP}: argument ${index} is ${formatType(expected)}, but its gradient is ${formatType(actual)}.`,
-    );
+    checkGradient(`${OP}: argument ${index}`, args[index], requireTensor(gradient, OP));
+    return unary('Identity', gradient);
   });
 }
 

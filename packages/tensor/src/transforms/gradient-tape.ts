@@ -1,10 +1,11 @@
 import { type AbstractContext, type AbstractTensorHandle, Tape } from '@haft/core';
-import { areCompatible, formatType, invalidArgument, isDifferentiable, unrefAll } from '@haft/core/internal';
+import { invalidArgument, isDifferentiable, unrefAll } from '@haft/core/internal';
 import { defaultContext } from '../execution/contexts.js';
 import { contextOf, liveHandle, withHandles } from '../execution/dispatch.js';
 import { requireTensor } from '../execution/operands.js';
 import { currentScope } from '../execution/scope.js';
 import { activeContext, type Recording, state, withState } from '../execution/state.js';
+import { checkGradient } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import type { Variable } from '../variable.js';
 import { requireFunction, requireSynchronous } from './callbacks.js';
@@ -19,14 +20,6 @@ export interface GradientTapeOptions {
 
 function contextFor(handle: AbstractTensorHandle): AbstractContext {
   return activeContext(contextOf(handle) ?? state.trace?.context ?? defaultContext());
-}
-
-function checkSeed(target: Tensor, seed: Tensor, index: number): void {
-  const [expected, actual] = [target, seed].map(({ dtype, partialShape }) => ({ dtype, shape: partialShape }));
-  if (actual.dtype === expected.dtype && areCompatible(actual.shape, expected.shape)) return;
-  throw invalidArgument(
-    `gradient: output ${index} is ${formatType(expected)}, but its gradient is ${formatType(actual)}.`,
-  );
 }
 
 /** Records ops so that they can be differentiated. `grad` and `vjp` are simpler ways to use one. Tapes nest. */
@@ -87,7 +80,9 @@ export class GradientTape implements Disposable {
     }
     const live = [...outputs.keys()].filter((index) => seeds?.[index] !== null);
     const given = seeds === undefined ? [] : live.map((index) => requireTensor(seeds[index] as Tensor, op));
-    for (const [position, seed] of given.entries()) checkSeed(outputs[live[position]], seed, live[position]);
+    for (const [position, seed] of given.entries()) {
+      checkGradient(`${op}: output ${live[position]}`, outputs[live[position]], seed);
+    }
     const handlesOf = (tensors: readonly Tensor[]): AbstractTensorHandle[] =>
       tensors.map((tensor) => liveHandle(requireTensor(tensor, op), op));
     // A variable that is itself a target has to be read on this tape.

@@ -56,6 +56,14 @@ export function tensorsIn(tree: unknown): Tensor[] {
   return tensors;
 }
 
+/** Frees the tensors of `tree`, but for those that are also in `survivor`. */
+export function disposeTensors(tree: unknown, survivor?: unknown): void {
+  const spared = new Set(tensorsIn(survivor));
+  for (const tensor of tensorsIn(tree)) {
+    if (!spared.has(tensor)) tensor.dispose();
+  }
+}
+
 /** A tree shaped like `model`, with `leaves` in place of its tensors. */
 export function withTensors<T>(model: T, leaves: readonly unknown[]): T {
   let next = 0;

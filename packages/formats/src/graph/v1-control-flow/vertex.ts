@@ -9,7 +9,7 @@ export const MAX_NESTING = 64;
 
 /** Ops that exist only during the rewrite. */
 export const PARAMETER = '_Parameter';
-export const SINK = '_Sink';
+const SINK = '_Sink';
 
 export interface Edge {
   readonly from: Vertex;
