@@ -48,12 +48,18 @@ importers:
 
   examples/char-gpt:
     dependencies:
+      '@haft/example-support':
+        specifier: workspace:^
+        version: link:../support
       haft:
         specifier: workspace:^
         version: link:../../packages/haft
 
   examples/csv-regression:
     dependencies:
+      '@haft/example-support':
+        specifier: workspace:^
+        version: link:../support
       haft:
         specifier: workspace:^
         version: link:../../packages/haft
@@ -78,6 +84,9 @@ importers:
       '@haft/distributed':
         specifier: workspace:^
         version: link:../../packages/distributed
+      '@haft/example-support':
+        specifier: workspace:^
+        version: link:../support
       haft:
         specifier: workspace:^
         version: link:../../packages/haft
@@ -87,12 +96,18 @@ importers:
 
   examples/fine-tune:
     dependencies:
+      '@haft/example-support':
+        specifier: workspace:^
+        version: link:../support
       haft:
         specifier: workspace:^
         version: link:../../packages/haft
 
   examples/image-folder:
     dependencies:
+      '@haft/example-support':
+        specifier: workspace:^
+        version: link:../support
       haft:
         specifier: workspace:^
         version: link:../../packages/haft
@@ -102,6 +117,9 @@ importers:
 
   examples/mnist:
     dependencies:
+      '@haft/example-support':
+        specifier: workspace:^
+        version: link:../support
       haft:
         specifier: workspace:^
         version: link:../../packages/haft
@@ -111,9 +129,14 @@ importers:
 
   examples/serve:
     dependencies:
+      '@haft/example-support':
+        specifier: workspace:^
+        version: link:../support
       haft:
         specifier: workspace:^
         version: link:../../packages/haft
+
+  examples/support: {}
 
   packages/backend-cpu:
     dependencies:

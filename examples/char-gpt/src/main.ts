@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { runProgram } from '@haft/example-support';
 import { inspectSafetensors, setSeed } from 'haft';
 import { CharGpt } from './model.js';
 import { type Options, parseOptions, USAGE } from './options.js';
@@ -36,11 +37,8 @@ async function run(options: Options): Promise<void> {
   console.log((options.prompt ?? '') + written.join(''));
 }
 
-try {
+await runProgram(async () => {
   const options = parseOptions(process.argv.slice(2));
   if (options.help) console.log(USAGE);
   else await run(options);
-} catch (error) {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
-}
+});

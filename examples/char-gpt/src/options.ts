@@ -1,4 +1,5 @@
 import { parseArgs } from 'node:util';
+import { wholeNumber } from '@haft/example-support';
 import { HEAD_SIZE } from './model.js';
 
 export const USAGE = `Usage: npm run example -- char-gpt FILE... [options]    trains on UTF-8 text, then writes some
@@ -44,10 +45,7 @@ export function parseOptions(args: string[]): Options {
   const counts = { ...COUNTS };
   for (const flag of Object.keys(COUNTS) as (keyof typeof COUNTS)[]) {
     const given = (values as Record<string, unknown>)[flag] ?? COUNTS[flag];
-    const least = flag === 'seed' || flag === 'length' ? 0 : 1;
-    counts[flag] = Number(given);
-    if (Number.isSafeInteger(counts[flag]) && counts[flag] >= least) continue;
-    throw new Error(`--${flag} takes a whole number of at least ${least}, not '${given}'.`);
+    counts[flag] = wholeNumber(flag, String(given), flag === 'seed' || flag === 'length' ? 0 : 1);
   }
   if (counts.width % HEAD_SIZE !== 0) throw new Error(`--width takes a multiple of ${HEAD_SIZE}, not ${counts.width}.`);
   const { out, prompt, resume, help } = values;

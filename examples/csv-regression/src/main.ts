@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { runProgram, wholeNumber } from '@haft/example-support';
 import {
   Adam,
   booleanMask,
@@ -35,6 +36,7 @@ async function main(): Promise<void> {
     },
   });
   if (values.help) return console.log(USAGE);
+  const epochs = wholeNumber('epochs', values.epochs);
   const table = await readCsv(positionals[0] ?? fileURLToPath(new URL('../flats.csv', import.meta.url)));
   const target = values.target ?? (Object.keys(table).at(-1) as string);
   const { [target]: answers, ...others } = table;
@@ -59,7 +61,7 @@ async function main(): Promise<void> {
       optimizer: new Adam({ learningRate: 0.01 }),
       loss: meanSquaredError,
       metrics: { r2: metrics.rSquared },
-      epochs: Number(values.epochs),
+      epochs,
       validation: 0.2,
       earlyStopping: { patience: 10 },
     },
@@ -77,7 +79,4 @@ async function main(): Promise<void> {
   console.log(`saved the model. To serve it: npm run example -- serve --model ${values.out}`);
 }
 
-await main().catch((error: Error) => {
-  console.error(error.message);
-  process.exitCode = 1;
-});
+await runProgram(main);

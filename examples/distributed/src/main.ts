@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { DataParallel, init } from '@haft/distributed';
+import { runProgram, wholeNumber } from '@haft/example-support';
 import {
   Adam,
   type Batch,
@@ -34,11 +35,6 @@ function readDigits(set: 'train' | 't10k', limit: number): Promise<Batch> {
   return scope(async () => ({ x: await read('images-idx3'), y: await read('labels-idx1') }));
 }
 
-function count(flag: string, text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new Error(`--${flag} takes a positive whole number, not '${text}'.`);
-}
-
 async function main(): Promise<void> {
   const { values: flags } = parseArgs({
     options: {
@@ -48,7 +44,7 @@ async function main(): Promise<void> {
       fresh: { type: 'boolean', default: false },
     },
   });
-  const [epochs, limit] = [count('epochs', flags.epochs), count('limit', flags.limit)];
+  const [epochs, limit] = [wholeNumber('epochs', flags.epochs), wholeNumber('limit', flags.limit)];
 
   const world = await init();
   setSeed(1 + world.rank);
@@ -84,7 +80,4 @@ async function main(): Promise<void> {
   console.log(`test accuracy ${(100 * accuracy).toFixed(2)}%`);
 }
 
-main().catch((error) => {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
-});
+await runProgram(main);

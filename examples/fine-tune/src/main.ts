@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { runProgram, wholeNumber } from '@haft/example-support';
 import { Adam, crossEntropy, Dataset, jit, loadSavedModel, saveCheckpoint, scope, setSeed } from 'haft';
 import { type Examples, makeUpExamples, readExamples } from './task.js';
 
@@ -20,9 +21,8 @@ function onlyEntry<T>(record: Readonly<Record<string, T>> | undefined, what: str
   throw new Error(`The model's serving_default signature must have one ${what}, but has ${entries.length}.`);
 }
 
-async function main(args: string[]): Promise<void> {
+async function main(): Promise<void> {
   const { values: options } = parseArgs({
-    args,
     options: {
       model: { type: 'string', default: SMALL_MODEL },
       inputs: { type: 'string' },
@@ -33,8 +33,7 @@ async function main(args: string[]): Promise<void> {
     },
   });
   if (options.help) return console.log(USAGE);
-  if (!/^[1-9]\d*$/.test(options.epochs))
-    throw new Error(`--epochs takes a positive whole number, not '${options.epochs}'.`);
+  const epochs = wholeNumber('epochs', options.epochs);
   if (!options.inputs !== !options.labels) throw new Error('--inputs and --labels go together.');
 
   setSeed(1);
@@ -54,7 +53,7 @@ async function main(args: string[]): Promise<void> {
   );
 
   const batches = Dataset.fromTensors(examples).shuffle().batch(32);
-  for (let epoch = 1; epoch <= Number(options.epochs); epoch++) {
+  for (let epoch = 1; epoch <= epochs; epoch++) {
     let total = 0;
     for await (const batch of batches) total += scope(() => Number(step(batch).item()));
     console.log(`epoch ${epoch}: loss ${(total / (batches.size ?? 1)).toFixed(4)}`);
@@ -64,9 +63,4 @@ async function main(args: string[]): Promise<void> {
   console.log(`saved the weights to ${options.out}`);
 }
 
-try {
-  await main(process.argv.slice(2));
-} catch (error) {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
-}
+await runProgram(main);

@@ -27,5 +27,5 @@ test('the loss falls, and the saved weights change what the model answers', asyn
 
 test('a wrong option is one line on stderr', () => {
   const { stderr, status } = run('--epochs', 'many');
-  expect([status, stderr]).toEqual([1, "--epochs takes a positive whole number, not 'many'.\n"]);
+  expect([status, stderr]).toEqual([1, "--epochs takes a whole number of at least 1, not 'many'.\n"]);
 });

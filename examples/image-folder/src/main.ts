@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { runProgram, wholeNumber } from '@haft/example-support';
 import {
   Adam,
   Conv2D,
@@ -56,7 +57,8 @@ async function main(): Promise<void> {
     },
   });
   if (values.help) return console.log(USAGE);
-  const size = Number(values.size);
+  const epochs = wholeNumber('epochs', values.epochs);
+  const size = wholeNumber('size', values.size);
   const folder = positionals[0] ?? (await drawShapes(join(values.out, 'shapes')));
   const { classes, images, skipped } = await readImageFolder(folder, { size: [size, size] });
   console.log(`${images.size} images of ${classes.join(', ')}`);
@@ -69,7 +71,7 @@ async function main(): Promise<void> {
   await fit(model, training.shuffle({ seed: 1 }).batch(BATCH_SIZE).prefetch(), {
     ...MEASURES,
     optimizer: new Adam({ learningRate: 3e-3 }),
-    epochs: Number(values.epochs),
+    epochs,
     validation,
     earlyStopping: { patience: 5 },
     plot: join(values.out, 'curves.svg'),
@@ -86,7 +88,4 @@ async function main(): Promise<void> {
   console.log(`saved the model as ${path}`);
 }
 
-await main().catch((error: Error) => {
-  console.error(error.message);
-  process.exitCode = 1;
-});
+await runProgram(main);

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { runProgram } from '@haft/example-support';
 import {
   Adam,
   Conv2D,
@@ -63,11 +64,8 @@ async function run({ data, limit, epochs, batchSize, seed, out, resume }: Option
   console.log(`test accuracy ${(100 * accuracy).toFixed(2)}%`);
 }
 
-try {
+await runProgram(async () => {
   const options = parseOptions(process.argv.slice(2));
-  if (options.wantsHelp) console.log(USAGE);
+  if (options.help) console.log(USAGE);
   else await run(options);
-} catch (error) {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
-}
+});

@@ -1,4 +1,5 @@
 import { parseArgs } from 'node:util';
+import { wholeNumber } from '@haft/example-support';
 
 export const USAGE = `Usage: npm start -- [options]
 
@@ -19,12 +20,7 @@ export interface Options {
   readonly data: string;
   readonly out: string;
   readonly resume: boolean;
-  readonly wantsHelp: boolean;
-}
-
-function wholeNumber(flag: string, text: string, least: number): number {
-  if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
-  throw new Error(`--${flag} takes a whole number of at least ${least}, not '${text}'.`);
+  readonly help: boolean;
 }
 
 export function parseOptions(args: string[]): Options {
@@ -42,13 +38,13 @@ export function parseOptions(args: string[]): Options {
     },
   });
   return {
-    epochs: wholeNumber('epochs', values.epochs ?? (values.data === 'digits' ? '2' : '5'), 1),
-    batchSize: wholeNumber('batch-size', values['batch-size'], 1),
-    limit: values.limit === undefined ? undefined : wholeNumber('limit', values.limit, 1),
+    epochs: wholeNumber('epochs', values.epochs ?? (values.data === 'digits' ? '2' : '5')),
+    batchSize: wholeNumber('batch-size', values['batch-size']),
+    limit: values.limit === undefined ? undefined : wholeNumber('limit', values.limit),
     seed: wholeNumber('seed', values.seed, 0),
     data: values.data,
     out: values.out,
     resume: values.resume,
-    wantsHelp: values.help,
+    help: values.help,
   };
 }

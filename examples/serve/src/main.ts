@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { runProgram, wholeNumber } from '@haft/example-support';
 import { createContext, loadSavedModel } from 'haft';
 import { Predictor } from './predictor.js';
 import { createPredictionServer } from './server.js';
@@ -37,11 +38,7 @@ async function main(): Promise<void> {
   if (!/^[\w.-]+$/.test(name)) throw new Error(`--name takes letters, digits, '.', '-' and '_', not '${name}'.`);
   // Node takes an empty address to mean every interface.
   if (host === '') throw new Error('--host takes an address, such as 0.0.0.0.');
-  const count = (flag: keyof typeof values, least = 1): number => {
-    const text = String(values[flag]);
-    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
-    throw new Error(`--${flag} takes a whole number of at least ${least}, not '${text}'.`);
-  };
+  const count = (flag: keyof typeof values, least = 1): number => wholeNumber(flag, String(values[flag]), least);
   const [port, maxBatchSize] = [count('port', 0), count('max-batch-size')];
   const [maxRequests, maxBodyBytes] = [count('max-requests'), count('max-body-bytes')];
 
@@ -56,7 +53,4 @@ async function main(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => server.close());
 }
 
-await main().catch((error: Error) => {
-  console.error(error.message);
-  process.exitCode = 1;
-});
+await runProgram(main);

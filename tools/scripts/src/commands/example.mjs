@@ -9,7 +9,8 @@ import { readWorkspace } from '../support/workspace.mjs';
  * @returns {Promise<number>}
  */
 export function example([name, ...args]) {
-  const examples = readWorkspace().filter(({ group }) => group === 'examples');
+  // The one package there with exports is the examples' library.
+  const examples = readWorkspace().filter(({ group, manifest }) => group === 'examples' && !manifest.exports);
   const chosen = examples.find(({ folder }) => basename(folder) === name);
   if (chosen) return runPackage(chosen.folder, args);
 

@@ -41,7 +41,7 @@ export function rowOf(name) {
  */
 export function orderViolation(user, used) {
   const [userName, usedName] = [user.manifest.name, used.manifest.name];
-  if (user.group === 'tools') return undefined;
+  if (user.group === 'tools' || (user.group === 'examples' && usedName === '@haft/example-support')) return undefined;
   if (used.group !== 'packages') return `${usedName} is in ${used.group}/, which only tools may use`;
   if (user.group === 'examples') return undefined;
   if (DEVICES.includes(userName) && !OPEN_TO_DEVICES.includes(usedName)) {
