@@ -73,6 +73,7 @@ export type ElementwisePrimitive = UnaryPrimitive | BinaryPrimitive | Comparison
 
 const ELEMENTWISE: ReadonlySet<string> = new Set([...UNARY, ...BINARY, ...COMPARISON, 'select', 'cast']);
 
+/** Whether each element of the result depends only on the operands' elements at the same place. */
 export function isElementwise(primitive: Primitive): primitive is ElementwisePrimitive {
   return ELEMENTWISE.has(primitive);
 }

@@ -1,6 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { API_FOLDER, renderApiPages } from '../docs/api-pages.mjs';
 import { OPS_PAGE, renderOpsPage } from '../docs/ops-page.mjs';
 import { buildPackages } from '../setup/build.mjs';
 import { ROOT } from '../support/paths.mjs';
@@ -15,5 +16,12 @@ export async function docs() {
   const { opFamilies } = await import(pathToFileURL(join(folder, 'dist', 'internal.js')).href);
   mkdirSync(dirname(OPS_PAGE), { recursive: true });
   writeFileSync(OPS_PAGE, renderOpsPage(opFamilies()));
+
+  // It imports TypeScript, which is there only once the build has installed it.
+  const { readPublicApi } = await import('../docs/public-api.mjs');
+  const pages = renderApiPages(readPublicApi());
+  rmSync(API_FOLDER, { recursive: true, force: true });
+  mkdirSync(API_FOLDER);
+  for (const [name, text] of Object.entries(pages)) writeFileSync(join(API_FOLDER, name), text);
   return 0;
 }

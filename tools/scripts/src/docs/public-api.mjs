@@ -29,6 +29,15 @@ function commentOn(node) {
 }
 
 /**
+ * A group, such as `linalg`, is a file, which its first lines describe.
+ * @param {ts.SourceFile} file
+ * @returns {string}
+ */
+function openingCommentOf({ text }) {
+  return (/^(\/\/ .*\n)+/.exec(text)?.[0] ?? '').replace(/(^|\n)\/\/ /g, ' ').trim();
+}
+
+/**
  * @param {ts.Declaration} declaration
  * @returns {Entry['kind']}
  */
@@ -53,12 +62,11 @@ function entryOf(checker, exported, prefix) {
   const kind = kindOf(first);
   const home = relative(ROOT, first.getSourceFile().fileName).split(sep)[1];
   if (kind === 'group') {
-    // The comment stands before `export * as name`.
-    const comment = commentOn(exported.declarations?.[0].parent ?? first);
+    const comment = openingCommentOf(first.getSourceFile());
     return { name, kind, home, comment, signatures: [], members: entriesOf(checker, symbol, `${name}.`) };
   }
   const members = withoutImplementation(declarations.flatMap(membersOf)).map((member) => ({
-    name: member.name?.getText() ?? 'constructor',
+    name: nameOf(member) ?? '',
     kind: /** @type {const} */ ('member'),
     home,
     comment: commentOn(member),

@@ -12,7 +12,11 @@ const SHOWN_MODIFIERS = new Set(['abstract', 'protected', 'static']);
 function textOf(node) {
   const text = printer.printNode(ts.EmitHint.Unspecified, node, node.getSourceFile());
   // A type that the source reaches through a namespace import is exported under its own name.
-  return text.replace(/\s+/g, ' ').replace(/; }/g, ' }').replace(/\b[a-z]+\.(?=[A-Z])/g, '');
+  return text
+    .replace(/\s+/g, ' ')
+    .replace(/; }/g, ' }')
+    .replace(/(?<=\[) | (?=\])/g, '')
+    .replace(/\b[a-z]+\.(?=[A-Z])/g, '');
 }
 
 /**
