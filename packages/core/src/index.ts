@@ -1,3 +1,6 @@
+// Haft's declarations name `Disposable`, whatever `lib` a user's project has.
+/// <reference lib="esnext.disposable" preserve="true" />
+
 export type { Attrs, AttrValue, FunctionReference } from './attrs.js';
 export { AbstractContext, ImmediateExecutionContext, TracingContext, type Upload } from './context.js';
 export type { DType } from './dtype.js';

@@ -1,6 +1,6 @@
 // Reads files that cannot be trusted. Every failure is a StatusError that names the file.
 
-import { constants, type Stats } from 'node:fs';
+import { constants } from 'node:fs';
 import { type FileHandle, open, readdir, stat } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { StatusError } from '@haft/core';
@@ -13,6 +13,15 @@ import { attempt, dataLoss, fileError } from './errors.js';
 export interface ReadOptions {
   /** Where the tensors go. The default is the default context. */
   readonly context?: Context;
+}
+
+// What is used of Node's `Stats` and `FileHandle`. Naming those in a declaration would make users install Node's types.
+interface PathKind {
+  isFile(): boolean;
+  isDirectory(): boolean;
+}
+interface ReadableHandle {
+  read(target: Uint8Array, offset: number, length: number, position: number): Promise<{ bytesRead: number }>;
 }
 
 /** The most that is read into one piece of JavaScript memory. Protocol buffers have the same limit. */
@@ -34,7 +43,7 @@ export function contextOf(options: ReadOptions | undefined, op: string): Context
 }
 
 /** What is at `path`, or undefined if nothing is. */
-export async function statIfPresent(path: string): Promise<Stats | undefined> {
+export async function statIfPresent(path: string): Promise<PathKind | undefined> {
   try {
     return await stat(path);
   } catch (cause) {
@@ -67,9 +76,9 @@ let spareBuffer: WeakRef<Uint8Array> | undefined;
 export class InputFile {
   readonly path: string;
   readonly size: number;
-  readonly #handle: FileHandle;
+  readonly #handle: ReadableHandle;
 
-  constructor(path: string, size: number, handle: FileHandle) {
+  constructor(path: string, size: number, handle: ReadableHandle) {
     this.path = path;
     this.size = size;
     this.#handle = handle;

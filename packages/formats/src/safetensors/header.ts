@@ -116,7 +116,11 @@ export async function readHeader(file: InputFile): Promise<Header> {
 }
 
 /** All that comes before the bytes of the tensors, which must follow in this order. */
-export function encodeHeader(tensors: Iterable<readonly [string, TensorType]>, metadata: unknown, op: string): Buffer {
+export function encodeHeader(
+  tensors: Iterable<readonly [string, TensorType]>,
+  metadata: unknown,
+  op: string,
+): Uint8Array {
   if (metadata !== undefined && !isMetadata(metadata)) {
     throw invalidArgument(`${op}: metadata must be an object of strings. Use JSON.stringify for other values.`);
   }
