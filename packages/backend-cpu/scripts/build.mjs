@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cmakeOptions, compile, requireTools, runBuild } from '../../../tools/scripts/src/native/cmake.mjs';
+import { cmakeOptions, compile, install, requireTools, runBuild } from '../../../tools/scripts/src/native/cmake.mjs';
 import { BuildError, run } from '../../../tools/scripts/src/native/shell.mjs';
 import { missingLibraries, provideLibraries } from './libraries.mjs';
 import { copyLicenses } from './licenses.mjs';
@@ -63,6 +63,7 @@ function bundle() {
     join(PACKAGE, 'node_modules', 'node-addon-api'),
   ];
   copyLicenses([...libraries, ...compiledIn], join(OUTPUT, 'licenses'));
+  install(join(PACKAGE, '..', '..', 'LICENSE'), join(OUTPUT, 'LICENSE'));
 }
 
 runBuild(() => {

@@ -101,7 +101,7 @@ describe.each(Object.keys(WAYS))('%s', (way) => {
   test("has types that check, without Node's", async () => {
     const compilerOptions = { strict: true, noEmit: true, target: 'ES2022', module: 'NodeNext', types: [] };
     project.write('tsconfig.json', JSON.stringify({ compilerOptions, files: ['typed.mts'] }));
-    await expect(run([installedBinary('tsc')], { cwd: project.folder })).resolves.toMatchObject({ stdout: '' });
+    expect(await run([installedBinary('tsc')], { cwd: project.folder })).toEqual({ stdout: '', stderr: '' });
   });
 
   test('takes less than 80 MB', async () => {

@@ -1,6 +1,6 @@
 // Writes a release's tarballs. They are what `pnpm pack` gives, but that the CPU addon moves to a platform package.
 
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ROOT } from '../support/paths.mjs';
@@ -36,9 +36,9 @@ export async function packWorkspace(destination, root = ROOT) {
     .map((platform) => platformManifest(readManifest(device), platform))
     .filter((manifest) => existsSync(join(destination, tarballName(manifest))));
   await packStaged(destination, (staging) => writeWithoutAddon(device, platforms, staging));
+  await pack(root, destination, ['./packages/*', `!./${CPU_DEVICE}`]);
 
   const packages = readWorkspace(root).filter(({ group }) => group === 'packages');
-  for (const { folder } of packages) if (folder !== device) await pack(folder, destination);
   writeOverrides([...packages.map(({ manifest }) => manifest), ...platforms], destination);
 }
 
@@ -66,6 +66,8 @@ async function packStaged(destination, write) {
  */
 async function writeWithoutAddon(device, platforms, staging) {
   await copyAsPublished(device, staging);
+  // pnpm adds the workspace's licence only to a package that holds no other.
+  renameSync(join(staging, 'dist', 'native', 'LICENSE'), join(staging, 'LICENSE'));
   rmSync(join(staging, 'dist', 'native'), { recursive: true });
   const optionalDependencies = Object.fromEntries(platforms.map(({ name, version }) => [name, version]));
   const manifest = { ...readManifest(staging), optionalDependencies };

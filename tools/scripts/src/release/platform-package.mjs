@@ -61,7 +61,6 @@ export function writePlatformPackage(device, destination) {
 
   const manifest = platformManifest(readManifest(device), `${process.platform}-${process.arch}`);
   cpSync(native, destination, { recursive: true });
-  cpSync(join(device, '..', '..', 'LICENSE'), join(destination, 'LICENSE'));
   writeFileSync(join(destination, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`);
   const readme = [
     `# ${manifest.name}\n`,

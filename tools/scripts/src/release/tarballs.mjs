@@ -19,16 +19,18 @@ export function tarballName({ name, version }) {
 
 /**
  * Needs pnpm on PATH, since only pnpm turns `workspace:` ranges into versions.
- * @param {string} folder A package's.
+ * @param {string} folder A package's, or with `filters` a workspace's.
  * @param {string} destination
- * @returns {Promise<string>} The tarball's path.
+ * @param {string[]} [filters] pnpm's, which choose among the workspace's packages.
+ * @returns {Promise<void>}
  */
-export async function pack(folder, destination) {
-  const manifest = readManifest(folder);
+export async function pack(folder, destination, filters = []) {
   // Each flag overrides a setting that pnpm could inherit from the npm that runs this script.
   const flags = ['--pack-destination', destination, '--config.dry-run=false', '--loglevel=info'];
-  await runStep(`Packing ${manifest.name}`, 'pnpm', ['pack', ...flags], { cwd: folder });
-  return join(destination, tarballName(manifest));
+  const activity = `Packing ${filters.length > 0 ? 'the packages' : readManifest(folder).name}`;
+  await runStep(activity, 'pnpm', [...filters.map((filter) => `--filter=${filter}`), 'pack', ...flags], {
+    cwd: folder,
+  });
 }
 
 /**
@@ -39,7 +41,8 @@ export async function pack(folder, destination) {
  */
 export async function copyAsPublished(folder, destination) {
   mkdirSync(destination, { recursive: true });
-  const tarball = await pack(folder, destination);
+  await pack(folder, destination);
+  const tarball = join(destination, tarballName(readManifest(folder)));
   await runStep(`Unpacking ${tarball}`, 'tar', ['-xzf', tarball, '--strip-components=1'], { cwd: destination });
   rmSync(tarball);
 }
