@@ -108,8 +108,9 @@ describe('files', () => {
     const folder = tableModel('/elsewhere', 'words');
     writeFileSync(join(folder, 'real'), 'a\t1\nb\t2\n');
     symlinkSync('../real', join(folder, 'assets/words'));
-    symlinkSync(folder, `${folder}-link`);
-    using model = await loadSavedModel(`${folder}-link`);
+    const link = join(scratch(), 'link');
+    symlinkSync(folder, link);
+    using model = await loadSavedModel(link);
     expect((await model.run({})).y.item()).toBe(2);
   });
 
