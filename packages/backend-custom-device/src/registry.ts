@@ -65,7 +65,7 @@ export class Registry implements CustomDeviceRouter {
 }
 
 function fullName(deviceName: string): string {
-  const fields = typeof deviceName === 'string' ? parseDeviceName(deviceName) : {};
+  const fields = typeof deviceName === 'string' && deviceName.startsWith('/') ? parseDeviceName(deviceName) : {};
   const { job, replica, task, type, id } = fields;
   if (![job, replica, task, type, id].includes(undefined)) return formatDeviceName(fields);
   throw invalidArgument(

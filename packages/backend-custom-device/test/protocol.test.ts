@@ -27,6 +27,10 @@ describe('registration', () => {
     expect(findCustomDevice(first.context, CPU)).toBeUndefined();
   });
 
+  test.each(['SPY:1', '/device:SPY:1'])('the short name %s is answered with a full one', (name) => {
+    expect(failureOf(() => spy(undefined, name))).toMatch("such as '/job:localhost/replica:0/task:0/device:");
+  });
+
   test('a device that lacks a callback is told which', () => {
     expect(failureOf(() => registerCustomDevice(createContext(), SPY, { execute() {} }))).toMatch(
       /INVALID_ARGUMENT.*copyToDevice and copyFromDevice/,

@@ -116,7 +116,7 @@ describe('what is ambiguous or malformed is refused with its line, column and op
 
   test.each([
     ['a;b\n1.5;1\n2,5;1\n', {}, "line 3, column 'a': '2,5' has another decimal mark"],
-    ['a,b\n1,2\n"x\ny",2\n3\n', {}, 'line 5, column 2: this row has 1 cells'],
+    ['a,b\n1,2\n"x\ny",2\n3\n', {}, 'line 5, column 2: this row has 1 cell,'],
     ['a,b\n1,2\n3,4\n5,6,7\n', {}, 'line 4, column 3'],
     ['a,b\n1,2\n3,"4\n5,6\n', {}, 'line 3, column 2: a quote is not closed'],
     ['a\n1.5\n', { dtypes: { a: 'int32' } }, "line 2, column 'a': '1.5' is not a valid int32"],

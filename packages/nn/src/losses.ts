@@ -46,9 +46,10 @@ function checkedLabels(logits: Tensor, labels: Tensor): Tensor {
     throw invalidArgument(`crossEntropy: the logits ${typeOf(logits)} have only one class. Use binaryCrossEntropy.`);
   }
   if (areCompatible(given.partialShape, expected)) return given;
+  const numbered = labels.dtype === 'string' ? 'unique(labels).inverse' : "labels.cast('int32')";
   throw invalidArgument(
     `crossEntropy: the labels ${typeOf(labels)} do not fit the logits ${typeOf(logits)}. ` +
-      "Give an integer for each example, as labels.cast('int32') does, or a float for each example and class.",
+      `Give an integer for each example, as ${numbered} does, or a float for each example and class.`,
   );
 }
 

@@ -209,6 +209,7 @@ describe('fit', () => {
   test.each([
     ['the loss is NaN at batch 1 of epoch 1', () => [line(), rows([Number.NaN], [1]), descend()]],
     ['not float32[2, 1], float32[1]', () => [line(), rows([1, 2], [1]), descend()]],
+    ['needs batch(size)', () => [line(), [{ x: ones([1]), y: ones([]) }], descend()]],
     ['expected { x, y }', () => [line(), [{ images: ones([1]) }], descend()]],
     ['x must be a tensor', () => [line(), { x: [[1]], y: ones([1]) }, descend()]],
     ['has no examples', () => [line(), [], descend()]],

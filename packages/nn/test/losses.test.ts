@@ -44,6 +44,7 @@ describe.each(contextsUnderTest)('on $name', ({ context }) => {
     const logits = make([0, 1, 2, 3]).reshape([2, 2]);
     expect(failure(() => crossEntropy(logits, make([1, 0]))).message).toMatch(/labels float32\[2\] do not fit/);
     expect(failure(() => crossEntropy(logits, make([1, 2], 'int32'))).message).toMatch(/label 2 is not in \[0, 2\)/);
+    expect(failure(() => crossEntropy(logits, make(['a', 'b'], 'string'))).message).toMatch(/unique\(labels\)/);
     expect(failure(() => crossEntropy(make([1, 0], 'int32'), logits)).message).toMatch(/output comes first/);
     expect(failure(() => crossEntropy(make([[1]]), make([0], 'int32'))).message).toMatch(/Use binaryCrossEntropy/);
   });

@@ -50,8 +50,8 @@ async function* dataRows({ path, encoding, layout, options }: File): AsyncGenera
     if (odd !== undefined) {
       const count = odd.cells.length;
       const problem =
-        `this row has ${count} cells, but the table has ${names.length} columns. Put a cell that holds the ` +
-        'delimiter in quotes, or pass { delimiter }, { skipLines } or { skipLastRows } if the table was misread.';
+        `this row has ${count} ${count === 1 ? 'cell' : 'cells'}, but the table has ${names.length} columns. Put a cell that ` +
+        'holds the delimiter in quotes, or pass { delimiter }, { skipLines } or { skipLastRows } if the table was misread.';
       throw problemAt(path, odd.line, Math.min(count, names.length) + 1, problem);
     }
     yield kept;

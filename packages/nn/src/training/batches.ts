@@ -53,7 +53,8 @@ export function rowCount(op: string, tree: unknown): number {
   const count = tensors[0]?.shape[0];
   if (count !== undefined && tensors.every(({ shape }) => shape[0] === count)) return count;
   const seen = tensors.map(typeOf).join(', ') || `${describe(tree)}. Make one with tensor()`;
-  throw invalidArgument(`${op}: expected tensors with one row for each example, not ${seen}.`);
+  const hint = tensors.some(({ rank }) => rank === 0) ? ' A dataset of single examples needs batch(size).' : '';
+  throw invalidArgument(`${op}: expected tensors with one row for each example, not ${seen}.${hint}`);
 }
 
 export function checkBatch(op: string, batch: unknown): AnyBatch {
