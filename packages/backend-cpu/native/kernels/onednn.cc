@@ -1,7 +1,8 @@
 // The only file that includes oneDNN, and so the only one that knows how versions 2 and 3 differ.
-// Whatever touches a primitive runs on the compute thread: oneDNN sizes its work for the team of the calling thread.
 
 #include "kernels/onednn.h"
+
+#include <omp.h>
 
 #include <oneapi/dnnl/dnnl.hpp>
 
@@ -160,6 +161,19 @@ class Conv : public Kernel {
   int64_t packed_bytes_ = 0;
 };
 
+// oneDNN plans a primitive for as many threads as the thread that makes it may use. Having the compute thread make it
+// would hold up the event loop behind whatever is running there.
+class AsIfOnComputeThread {
+ public:
+  AsIfOnComputeThread() { omp_set_num_threads(TeamSize()); }
+  ~AsIfOnComputeThread() { omp_set_num_threads(before_); }
+  AsIfOnComputeThread(const AsIfOnComputeThread&) = delete;
+  AsIfOnComputeThread& operator=(const AsIfOnComputeThread&) = delete;
+
+ private:
+  const int before_ = omp_get_max_threads();
+};
+
 // oneDNN keeps sizes in ints, and its generated code assumes that every window touches the image.
 bool IsOrdinary(const WindowGeometry& geometry) {
   const auto is_ordinary = [](const WindowAxis& axis) {
@@ -210,18 +224,16 @@ std::unique_ptr<Kernel> MakeMatmul(const KernelSpec& spec, const MatmulShape& sh
 
 std::unique_ptr<Kernel> TryConv(const KernelSpec& spec, const WindowGeometry& geometry) {
   if (!IsOrdinary(geometry)) return nullptr;
-  std::unique_ptr<Kernel> kernel;
-  RunOnComputeThread([&] {
-    try {
-      const Problem problem(geometry);
-      const dnnl::primitive_desc description = DescribeConv(spec.primitive, problem);
-      if (!IsTuned(description.impl_info_str())) return;
-      kernel = std::make_unique<Conv>(spec, problem, description, geometry.ConvNanos());
-    } catch (const dnnl::error& error) {
-      if (error.status != dnnl_unimplemented && error.status != dnnl_invalid_arguments) throw;
-    }
-  });
-  return kernel;
+  const AsIfOnComputeThread threads;
+  try {
+    const Problem problem(geometry);
+    const dnnl::primitive_desc description = DescribeConv(spec.primitive, problem);
+    if (!IsTuned(description.impl_info_str())) return nullptr;
+    return std::make_unique<Conv>(spec, problem, description, geometry.ConvNanos());
+  } catch (const dnnl::error& error) {
+    if (error.status != dnnl_unimplemented && error.status != dnnl_invalid_arguments) throw;
+    return nullptr;
+  }
 }
 
 }  // namespace haft::onednn
