@@ -70,7 +70,9 @@ export function checkRange({ path, size }: { path: string; size: number }, offse
   );
 }
 
-let spareBuffer: WeakRef<Uint8Array> | undefined;
+/** Shorter ranges are read into memory of their own. */
+const LEAST_LENT_BYTES = 2 ** 16;
+const spareBuffers: WeakRef<Uint8Array>[] = [];
 
 /** An open file, in which every range is checked before memory is allocated for it. */
 export class InputFile {
@@ -103,10 +105,10 @@ export class InputFile {
 
   /** As `chunks`, but a chunk is only lent for the call. Reading many ranges then takes no new memory for each. */
   async lendChunks(offset: number, length: number, use: (chunk: Uint8Array) => void): Promise<void> {
-    const buffer = spareBuffer?.deref() ?? new Uint8Array(CHUNK_BYTES);
-    spareBuffer = undefined;
+    if (length < LEAST_LENT_BYTES) return use(await this.read(offset, length));
+    const buffer = spareBuffers.pop()?.deref() ?? new Uint8Array(CHUNK_BYTES);
     for await (const chunk of this.chunks(offset, length, buffer)) use(chunk);
-    spareBuffer = new WeakRef(buffer);
+    spareBuffers.push(new WeakRef(buffer));
   }
 
   /** Fills `target`, and returns it. */
@@ -152,24 +154,37 @@ export interface FileAccess {
   withFile<T>(path: string, use: (file: InputFile) => Promise<T>): Promise<T>;
 }
 
-/** Keeps the latest file open, for one user who reads many ranges in turn. Opening costs more than a small read does. */
+/** Keeps the latest file open, for reading many ranges. Opening costs more than a small read does. */
 export class LatestFile implements FileAccess {
-  #open: { file: InputFile; handle: FileHandle } | undefined;
+  #path: string | undefined;
+  #opening: ReturnType<typeof openInput> | undefined;
+  #users = 0;
 
-  async sizeOf(path: string): Promise<number> {
-    return this.#open?.file.path === path ? this.#open.file.size : sizeOf(path);
+  sizeOf(path: string): Promise<number> {
+    return this.withFile(path, async (file) => file.size);
   }
 
   async withFile<T>(path: string, use: (file: InputFile) => Promise<T>): Promise<T> {
-    if (this.#open?.file.path !== path) await this.close();
-    this.#open ??= await openInput(path);
-    return use(this.#open.file);
+    if (this.#opening === undefined || this.#path !== path) {
+      if (this.#users > 0) return withFile(path, use);
+      this.#opening = this.close().then(() => openInput(path));
+      this.#path = path;
+    }
+    this.#users++;
+    try {
+      return await use((await this.#opening).file);
+    } finally {
+      this.#users--;
+    }
   }
 
+  /** For when nobody is using it. */
   async close(): Promise<void> {
-    const handle = this.#open?.handle;
-    this.#open = undefined;
-    await handle?.close();
+    const opening = this.#opening;
+    this.#opening = undefined;
+    // Whoever asked for the file has had the failure to open it.
+    const opened = await opening?.catch(() => undefined);
+    await opened?.handle.close();
   }
 }
 

@@ -26,6 +26,9 @@ class Skipped {
   constructor(readonly missingOp?: string) {}
 }
 
+/** How many tensors are being read while an earlier one is checked and assigned. */
+const READS_AHEAD = 4;
+
 type Pending = Value | Unread | Skipped;
 
 function isResource(value: Pending): boolean {
@@ -40,6 +43,8 @@ class Initializer {
   readonly #emitter: Emitter;
   readonly #checkpoints = new Map<string, CheckpointReader>();
   readonly #files = new LatestFile();
+  /** Assignments whose values are being read, in order. Each runs before any other op that could tell. */
+  readonly #waiting: { readonly reading: Promise<unknown>; assign(): Promise<unknown> }[] = [];
 
   constructor(
     private readonly meta: MetaGraph,
@@ -56,7 +61,9 @@ class Initializer {
       const fed = new Map([...paths].map(([name, path]) => [name, this.#emitter.embed(stringScalar(path))]));
       const body = graph.bodyFor(targets, fed.keys());
       await this.#runNodes(new Frame<Pending>(graph, body, fed), body.order(targets, fed));
+      await this.#assignAllBut(0);
     } finally {
+      await Promise.all(this.#waiting.splice(0).map(({ reading }) => reading));
       this.#emitter.release();
       await this.#files.close();
     }
@@ -88,9 +95,28 @@ class Initializer {
     if (skipped?.missingOp !== undefined && inputs.some(isResource)) throw unsupportedError([skipped.missingOp]);
     if (skipped !== undefined) return skipped;
 
+    const [, value] = inputs;
+    if (node.op !== 'AssignVariableOp' || typeof value !== 'function') {
+      await this.#assignAllBut(0);
+      return this.#execute(frame, node, inputs);
+    }
+    const assign = (): Promise<unknown> =>
+      this.#execute(frame, node, inputs).catch((error) => Promise.reject(frame.locate(error, node)));
+    // The assignment meets a failure to read.
+    this.#waiting.push({ reading: value().catch(() => {}), assign });
+    await this.#assignAllBut(READS_AHEAD);
+    return [];
+  }
+
+  async #assignAllBut(count: number): Promise<void> {
+    while (this.#waiting.length > count) await this.#waiting.shift()?.assign();
+  }
+
+  async #execute(frame: Frame<Pending>, node: NodeDef, inputs: readonly Pending[]): Promise<Pending[]> {
     const values: Value[] = [];
     for (const input of inputs) values.push(typeof input === 'function' ? await input() : (input as Value));
-    if (kind !== 'file') return runInSlices(importNode({ emitter: this.#emitter, frame, node }, values));
+    if (translate(node.op)?.kind !== 'file')
+      return runInSlices(importNode({ emitter: this.#emitter, frame, node }, values));
     return node.op.startsWith('Restore') ? this.#restore(node, values) : this.#fillTable(node, values);
   }
 
