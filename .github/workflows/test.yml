@@ -1,4 +1,4 @@
-# Untried: actionlint passes and the commands have run on Debian 12, but GitHub has not run this file.
+# Untried: actionlint passes, but GitHub has not run this file.
 name: Test
 
 on:
