@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 export async function readText(path: string | URL): Promise<string> {
   const bytes = await readFile(path);
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
   } catch (cause) {
     throw new Error(`${path} is not UTF-8 text. Save it as UTF-8, or convert it with iconv.`, { cause });
   }

@@ -15,7 +15,7 @@ function run(...args) {
 test('it learns a line by heart, and the saved model writes it past its context', () => {
   const out = scratch();
   const file = join(out, 'text.txt');
-  writeFileSync(file, `\ufeff${LINE.repeat(50).replaceAll('\n', '\r\n')}`);
+  writeFileSync(file, `\ufeff${['\r\n', '\r'].map((end) => LINE.repeat(25).replaceAll('\n', end)).join('')}`);
   const sizes = ['--width', '32', '--blocks', '1', '--context', '24', '--epochs', '2', '--steps', '100'];
   const trained = run(file, ...sizes, '--out', out, '--length', '5');
   expect(trained.status, trained.stderr).toBe(0);
