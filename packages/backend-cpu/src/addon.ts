@@ -87,8 +87,12 @@ const SPIN_COUNT = '3000';
 function requireAddon(path: string): Addon {
   const isTuned = process.env.GOMP_SPINCOUNT !== undefined || process.env.OMP_WAIT_POLICY !== undefined;
   if (!isTuned) process.env.GOMP_SPINCOUNT = SPIN_COUNT;
+  const require = createRequire(import.meta.url);
   try {
-    return checkedAddon(createRequire(import.meta.url)(path), INTERFACE_VERSION);
+    const addon = require(path);
+    // Another copy of this package that loads the same file needs buffers and a listener of its own.
+    delete require.cache[require.resolve(path)];
+    return checkedAddon(addon, INTERFACE_VERSION);
   } finally {
     if (!isTuned) delete process.env.GOMP_SPINCOUNT;
   }

@@ -68,8 +68,9 @@ function fullName(deviceName: string): string {
   const fields = typeof deviceName === 'string' && deviceName.startsWith('/') ? parseDeviceName(deviceName) : {};
   const { job, replica, task, type, id } = fields;
   if (![job, replica, task, type, id].includes(undefined)) return formatDeviceName(fields);
+  const given = typeof deviceName === 'string' ? `'${deviceName}'` : `a value of type ${typeof deviceName}`;
   throw invalidArgument(
-    `registerCustomDevice: '${String(deviceName)}' is not a full device name, such as ` +
+    `registerCustomDevice: ${given} is not a full device name, such as ` +
       `'${localDeviceName(type ?? 'CUSTOM', id)}'.`,
   );
 }
@@ -92,7 +93,7 @@ export function registerCustomDevice<Data extends CustomTensor>(
     registry.add(placement);
     return placement;
   } catch (error) {
-    warnIfFails(String(deviceName), 'delete', () => device?.delete?.());
+    warnIfFails(typeof deviceName === 'string' ? deviceName : 'A custom device', 'delete', () => device?.delete?.());
     throw error;
   }
 }

@@ -63,8 +63,9 @@ export abstract class DeviceOperation<Context extends DeviceContext> extends Imm
     return outputs;
   }
 
-  /** The inputs are on the context's device. */
+  /** @internal The inputs are on the context's device. */
   protected abstract runOp(def: OpDef, inputs: readonly Handle[]): Handle[];
+  /** @internal */
   protected abstract runFunction(fn: AbstractFunction, args: readonly Handle[]): Handle[];
 
   #registeredFunction(name: string): AbstractFunction {

@@ -28,7 +28,7 @@ export class EagerContext extends ImmediateExecutionContext {
 
   readonly kind = 'kEager';
   readonly deviceName: string;
-  /** For Haft's own packages. */
+  /** @internal */
   readonly engine: Engine;
   readonly #functions = new FunctionRegistry();
 
@@ -48,7 +48,7 @@ export class EagerContext extends ImmediateExecutionContext {
     return new EagerOperation(this);
   }
 
-  /** Takes an op on this context's own values, which has nothing to place or to wait for. */
+  /** @internal Takes an op on this context's own values, which has nothing to place or to wait for. */
   override executeDirectly(
     name: string,
     inputs: readonly AbstractTensorHandle[],

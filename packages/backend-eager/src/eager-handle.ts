@@ -31,9 +31,10 @@ export class EagerTensorHandle extends ImmediateExecutionTensorHandle implements
   #value: HostTensor | undefined;
   readonly #object: HandleObject | undefined;
 
-  /** Takes over `buffer`, and the reference to the object's payload. */
+  /** @internal Takes over `buffer`, and the reference to the object's payload. */
   constructor(
     readonly context: EagerContext,
+    /** @internal */
     readonly type: KeyedType,
     buffer: DeviceBuffer | undefined,
     value?: HostTensor,
@@ -67,11 +68,13 @@ export class EagerTensorHandle extends ImmediateExecutionTensorHandle implements
     return this.#object?.content;
   }
 
+  /** @internal */
   get buffer(): DeviceBuffer {
     this.#buffer ??= this.#home.upload(this.#value ?? this.#refuse());
     return this.#buffer;
   }
 
+  /** @internal */
   hostValue(): HostTensor {
     if (this.#value !== undefined) return this.#value;
     const value = this.#home.download(this.buffer, this.type);
@@ -84,6 +87,7 @@ export class EagerTensorHandle extends ImmediateExecutionTensorHandle implements
     return this.#value === undefined ? this.#home.download(this.buffer, this.type) : cloneHostTensor(this.#value);
   }
 
+  /** @internal */
   alias(context: EagerContext = this.context): EagerTensorHandle {
     const object = this.#object;
     object?.payload.ref();

@@ -25,10 +25,12 @@ export class EagerOperation extends DeviceOperation<EagerContext> {
 
   readonly kind = 'kEager';
 
+  /** @internal */
   protected runOp(def: OpDef, inputs: readonly ImmediateExecutionTensorHandle[]): EagerTensorHandle[] {
     return this.context.engine.ops.run(def, this.attrs, computedInputs(inputs));
   }
 
+  /** @internal */
   protected runFunction(fn: AbstractFunction, args: readonly ImmediateExecutionTensorHandle[]): EagerTensorHandle[] {
     const computed = computedInputs(args);
     checkArguments(fn, computed);

@@ -161,6 +161,8 @@ export class OpCache {
 
 /** A copy of attributes that stays as it is when the caller changes one of its lists. */
 function snapshot(attrs: Attrs): Attrs {
-  const copy = (value: unknown): unknown => (Array.isArray(value) ? value.map(copy) : value);
+  // The deepest that is valid is a list of shapes.
+  const copy = (value: unknown, depth = 2): unknown =>
+    Array.isArray(value) && depth > 0 ? value.map((each) => copy(each, depth - 1)) : value;
   return Object.fromEntries(Object.entries(attrs).map(([name, value]) => [name, copy(value)])) as Attrs;
 }

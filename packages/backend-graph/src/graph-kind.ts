@@ -61,10 +61,12 @@ export class GraphContext extends Recorder<GraphTensorHandle, GraphFunction> {
     return new GraphContext(name, options);
   }
 
+  /** @internal */
   protected newHandle(node: GraphNode | undefined, spec: ValueSpec, knownIntegers?: PartialInts): GraphTensorHandle {
     return new GraphTensorHandle(this, node, spec, knownIntegers);
   }
 
+  /** @internal */
   protected newFunction(
     parameters: readonly RecordedHandle[],
     nodes: readonly GraphNode[],

@@ -23,9 +23,11 @@ export abstract class RecordedHandle extends TracingTensorHandle {
   readonly #content: TensorSpec | undefined;
   readonly #knownIntegers: PartialInts | undefined;
 
+  /** @internal */
   constructor(
+    /** @internal */
     readonly graph: TracingContext,
-    /** Absent for a parameter. */
+    /** @internal Absent for a parameter. */
     readonly node: GraphNode | undefined,
     spec: ValueSpec,
     knownIntegers?: PartialInts,
@@ -45,7 +47,7 @@ export abstract class RecordedHandle extends TracingTensorHandle {
     return this.#knownIntegers;
   }
 
-  /** The value of a constant. */
+  /** @internal The value of a constant. */
   fixedValue(): HostTensor | undefined {
     return this.node && constantOf(this.node.op);
   }

@@ -15,10 +15,14 @@ export abstract class RecordedFunction extends AbstractFunction {
   readonly outputs: readonly ValueSpec[];
   readonly isStateful: boolean;
 
+  /** @internal */
   constructor(
     readonly name: string,
+    /** @internal */
     readonly parameters: readonly RecordedHandle[],
+    /** @internal */
     readonly nodes: readonly GraphNode[],
+    /** @internal */
     readonly results: readonly RecordedHandle[],
   ) {
     super();

@@ -67,9 +67,9 @@ export abstract class Recorder<
   }
 
   readonly captures: AbstractTensorHandle[] = [];
-  /** Every node so far, in order. */
+  /** @internal Every node so far, in order. */
   readonly nodes: GraphNode[] = [];
-  /** Stateful nodes that have already run outside the trace. They stay only if the function uses their results. */
+  /** @internal Stateful nodes that have run outside the trace. They stay only if the function uses their results. */
   readonly hoisted = new Set<GraphNode>();
   readonly #options: TracingOptions;
   readonly #parameters: H[] = [];
@@ -89,8 +89,10 @@ export abstract class Recorder<
   /** Opens another trace of this kind. */
   abstract createTracer(name: string, options: TracingOptions): Recorder<H, F>;
 
+  /** @internal */
   protected abstract newHandle(node: GraphNode | undefined, spec: ValueSpec, knownIntegers?: PartialInts): H;
 
+  /** @internal */
   protected abstract newFunction(parameters: readonly H[], nodes: readonly GraphNode[], results: readonly H[]): F;
 
   createConstant(value: HostTensor): H {
@@ -128,12 +130,12 @@ export abstract class Recorder<
     return standIn;
   }
 
-  /** The outside handle that a parameter stands for, if it is a capture. */
+  /** @internal The outside handle that a parameter stands for, if it is a capture. */
   capturedBy(parameter: RecordedHandle): AbstractTensorHandle | undefined {
     return this.captures[this.#captureParameters.indexOf(parameter as H)];
   }
 
-  /** The outputs are the caller's. */
+  /** @internal The outputs are the caller's. */
   addNode(nameHint: string, op: BoundOp, inputs: readonly H[]): H[] {
     this.#checkOpen();
     const specs = inferOutputs(op, inputs);

@@ -65,10 +65,12 @@ export class MlirContext extends Recorder<MlirTensorHandle, MlirFunction> {
     return new MlirContext(name, options);
   }
 
+  /** @internal */
   protected newHandle(node: GraphNode | undefined, spec: ValueSpec, knownIntegers?: PartialInts): MlirTensorHandle {
     return new MlirTensorHandle(this, node, spec, knownIntegers);
   }
 
+  /** @internal */
   protected newFunction(
     parameters: readonly RecordedHandle[],
     nodes: readonly GraphNode[],

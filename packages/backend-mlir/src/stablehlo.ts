@@ -19,7 +19,7 @@ import {
 } from '@haft/core/internal';
 import { checkArguments } from '@haft/ops/internal';
 import { type Tensor, Variable } from '@haft/tensor';
-import { describe, mapTensors, outsideTrace, toSpec, traceFunction } from '@haft/tensor/internal';
+import { describe, mapTensors, outsideTrace, requireOptions, toSpec, traceFunction } from '@haft/tensor/internal';
 import { lowerFunction } from './lowering/functions.js';
 import { ModuleLowering } from './lowering/module-lowering.js';
 import { List } from './lowering/values.js';
@@ -149,6 +149,7 @@ export function toStableHlo<const Args extends readonly StableHloArgument[]>(
   args: Args,
   options: StableHloOptions = {},
 ): string {
+  requireOptions(options, OP);
   const { maxIterations = 1 } = options;
   if (!Number.isInteger(maxIterations) || maxIterations < 1 || maxIterations >= 2 ** 31) {
     throw invalidArgument(`${OP}: maxIterations must be a positive int32, not ${describe(maxIterations)}.`);

@@ -35,7 +35,7 @@ export class TfrtContext extends ImmediateExecutionContext {
   readonly deviceName: string;
   readonly device: Device;
   readonly signal: AbortSignal | undefined;
-  /** For Haft's own packages. */
+  /** @internal */
   readonly queue: Queue;
 
   /** Borrows `eager`. */

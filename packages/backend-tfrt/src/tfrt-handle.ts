@@ -27,10 +27,11 @@ export class TfrtTensorHandle extends ImmediateExecutionTensorHandle {
   /** Set when the producer is issued. Its bytes mean nothing until the producer has succeeded. */
   #value: EagerTensorHandle | undefined;
 
+  /** @internal */
   constructor(
     readonly context: TfrtContext,
     spec: ValueSpec,
-    /** For Haft's own packages. */
+    /** @internal */
     readonly producer?: Task,
   ) {
     super();
@@ -38,14 +39,14 @@ export class TfrtTensorHandle extends ImmediateExecutionTensorHandle {
     this.#spec = spec;
   }
 
-  /** Takes over a value that has been computed. */
+  /** @internal Takes over a value that has been computed. */
   static of(context: TfrtContext, value: EagerTensorHandle): TfrtTensorHandle {
     const handle = new TfrtTensorHandle(context, value);
     handle.#value = value;
     return handle;
   }
 
-  /** The type as far as it is known without waiting. */
+  /** @internal The type as far as it is known without waiting. */
   get spec(): ValueSpec {
     return this.#spec;
   }
@@ -97,7 +98,7 @@ export class TfrtTensorHandle extends ImmediateExecutionTensorHandle {
     return this.computed().resolve();
   }
 
-  /** For Haft's own packages. Waits until the producer has been issued, and lends the handle that it made. */
+  /** @internal Waits until the producer has been issued, and lends the handle that it made. */
   issued(): EagerTensorHandle {
     this.producer?.waitUntilIssued();
     if (this.producer?.error !== undefined) throw this.producer.error;
@@ -105,7 +106,7 @@ export class TfrtTensorHandle extends ImmediateExecutionTensorHandle {
     return this.#value;
   }
 
-  /** For the producer. Takes over the reference to `value`. */
+  /** @internal For the producer. Takes over the reference to `value`. */
   fulfil(value: EagerTensorHandle): void {
     this.#spec = value;
     if (this.refCount === 0) value.unref();

@@ -13,10 +13,12 @@ export class TfrtOperation extends DeviceOperation<TfrtContext> {
 
   readonly kind = 'kTfrt';
 
+  /** @internal */
   protected runOp(def: OpDef, inputs: readonly ImmediateExecutionTensorHandle[]): TfrtTensorHandle[] {
     return submitOp(this.context, def, this.attrs, inputs);
   }
 
+  /** @internal */
   protected runFunction(fn: AbstractFunction, args: readonly ImmediateExecutionTensorHandle[]): TfrtTensorHandle[] {
     return submitCall(this.context, fn, args);
   }

@@ -1,4 +1,5 @@
 import { type Attrs, NO_ATTRS } from './attrs.js';
+import { MADE_BY } from './copies.js';
 import type { CustomDeviceRouter } from './custom-device-router.js';
 import type { AbstractFunction, ValueSpec } from './function.js';
 import { allocateHost, bytesOf, type HostTensor, type NumericData } from './host-tensor.js';
@@ -12,6 +13,11 @@ export abstract class AbstractContext {
   abstract readonly kind: ContextKind;
 
   abstract createOperation(): AbstractOperation;
+
+  /** @internal */
+  get [MADE_BY](): unknown {
+    return AbstractContext;
+  }
 
   /** @internal Does what an operation would, without making one, or else declines. It only borrows the inputs. */
   executeDirectly?(

@@ -1,5 +1,6 @@
 import { type DType, dtypeSize, isBigInteger, isComplex, isHalf, isOpaque } from './dtype.js';
 import { bfloat16ToNumber, float16ToNumber, numberToBfloat16, numberToFloat16 } from './half.js';
+import { checkHeapRoom, HEAP_BYTES } from './heap.js';
 import { checkShape, elementCount, formatType, type Shape, type TensorType } from './shape.js';
 import { invalidArgument, StatusError } from './status.js';
 
@@ -71,6 +72,7 @@ export function allocateHost(type: TensorType): HostTensor {
     new StatusError('RESOURCE_EXHAUSTED', `Cannot allocate ${formatType(type)} (${count} elements).`, { cause });
   if (dtype === 'string') {
     if (count > MAX_STRINGS) throw exhausted();
+    checkHeapRoom(count * HEAP_BYTES.view, () => formatType(type));
     return { dtype, shape, data: new Array<Uint8Array>(count).fill(EMPTY_STRING) };
   }
   const Storage = storageOf(dtype);

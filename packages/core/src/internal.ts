@@ -2,11 +2,13 @@
 
 export { NO_ATTRS } from './attrs.js';
 export { executeOp } from './context.js';
+export * from './copies.js';
 export type { CustomDeviceRouter } from './custom-device-router.js';
 export * from './device-name.js';
 export * from './dtype.js';
 export * from './half.js';
 export * from './has-value.js';
+export * from './heap.js';
 export * from './host-tensor.js';
 export * from './index.js';
 export * from './interface-version.js';

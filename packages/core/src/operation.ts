@@ -194,7 +194,7 @@ export abstract class ImmediateExecutionOperation extends AbstractOperation {
 
   abstract override execute(): ImmediateExecutionTensorHandle[];
 
-  /** The first step of `execute`: runs the op if its request or an input involves a custom device. */
+  /** @internal The first step of `execute`: runs the op if its request or an input involves a custom device. */
   protected executeIfCustom(context: ImmediateExecutionContext): ImmediateExecutionTensorHandle[] | undefined {
     const request = super.deviceName;
     const outputs = routerFor(context, request, this.inputs)?.execute(this, request, context);

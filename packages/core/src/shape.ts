@@ -79,13 +79,19 @@ export function formatType({ dtype, shape }: TensorSpec): string {
   return `${dtype}${formatShape(shape)}`;
 }
 
+function textOf(value: unknown): string {
+  return typeof value === 'object' && value !== null ? 'an object' : String(value);
+}
+
 /** Throws unless `shape` is a list of sizes. `op` is the name that the message starts with. */
 export function checkShape(shape: unknown, op: string): asserts shape is Shape {
-  if (!Array.isArray(shape)) throw invalidArgument(`${op}: a shape is a list of sizes, not ${String(shape)}.`);
+  if (!Array.isArray(shape)) throw invalidArgument(`${op}: a shape is a list of sizes, not ${textOf(shape)}.`);
   if (shape.length > MAX_RANK)
     throw invalidArgument(`${op}: a shape has at most ${MAX_RANK} axes, not ${shape.length}.`);
   for (const size of shape) {
     if (Number.isSafeInteger(size) && size >= 0) continue;
-    throw invalidArgument(`${op}: the shape [${shape.join(', ')}] must hold whole numbers that are not negative.`);
+    throw invalidArgument(
+      `${op}: the shape [${shape.map(textOf).join(', ')}] must hold whole numbers that are not negative.`,
+    );
   }
 }

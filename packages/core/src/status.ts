@@ -28,8 +28,18 @@ const STACK_FRAMES = 64;
 /** The engine's own error constructor, whose stack settings exist only in V8. */
 const engineError = Error as { stackTraceLimit?: number };
 
+/** Every copy of this package has the same key. */
+const IS_STATUS_ERROR = Symbol.for('haft.isStatusError');
+
 /** Every failure in Haft. `code` is TensorFlow's name for its kind. */
 export class StatusError extends Error {
+  /** `instanceof` also holds for the errors of another copy of this package, such as one that a plug-in brings. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: it is the subclass, where there is one
+    if (this !== StatusError) return Function.prototype[Symbol.hasInstance].call(this, value);
+    return typeof value === 'object' && value !== null && IS_STATUS_ERROR in value;
+  }
+
   readonly code: StatusCode;
 
   constructor(code: StatusCode, message: string, options?: { cause?: unknown }) {
@@ -43,6 +53,11 @@ export class StatusError extends Error {
 
   override get name(): string {
     return 'StatusError';
+  }
+
+  /** @internal */
+  get [IS_STATUS_ERROR](): true {
+    return true;
   }
 }
 

@@ -48,6 +48,7 @@ export class World {
   readonly size: number;
   readonly #rounds: Rounds;
 
+  /** @internal */
   constructor(rounds: Rounds) {
     this.rank = rounds.transport.rank();
     this.size = rounds.transport.size();

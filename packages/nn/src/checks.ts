@@ -6,7 +6,8 @@ import { checkCount, describe } from '@haft/tensor/internal';
 /** Each value is a positive whole number, or a list of them. */
 export function checkSizes(owner: string, sizes: Readonly<Record<string, unknown>>): void {
   for (const [name, value] of Object.entries(sizes)) {
-    for (const size of [value].flat()) checkCount(`${owner}: ${name}`, size);
+    for (const size of Array.isArray(value) && value.length > 0 ? value : [value])
+      checkCount(`${owner}: ${name}`, size);
   }
 }
 

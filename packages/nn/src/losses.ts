@@ -2,7 +2,7 @@
 
 import { areCompatible, invalidArgument, isInteger } from '@haft/core/internal';
 import { type DType, rawOp, scope, sizeOf, softplus, type Tensor, where } from '@haft/tensor';
-import { checkOptions, typeOf } from '@haft/tensor/internal';
+import { checkOptions, describe, typeOf } from '@haft/tensor/internal';
 import { checkRanges } from './checks.js';
 import { sizesOf } from './layers/inputs.js';
 import { alignTarget, checkPair, withoutUnitAxis } from './targets.js';
@@ -34,7 +34,7 @@ export interface HuberOptions extends LossOptions {
 function reduceLoss<D extends DType>(losses: Tensor<D>, { reduction = 'mean' }: LossOptions): Tensor<D> {
   if (reduction === 'none') return losses;
   if (reduction === 'mean' || reduction === 'sum') return losses[reduction]();
-  throw invalidArgument(`reduction must be 'mean', 'sum' or 'none', not '${reduction}'.`);
+  throw invalidArgument(`reduction must be 'mean', 'sum' or 'none', not ${describe(reduction)}.`);
 }
 
 /** Flattening would hide a mismatch such as transposed labels. */

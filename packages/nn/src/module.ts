@@ -1,5 +1,6 @@
+import { MADE_BY } from '@haft/core/internal';
 import type { WriteSafetensorsOptions } from '@haft/formats';
-import type { Tensor, Variable } from '@haft/tensor';
+import { Tensor, type Variable } from '@haft/tensor';
 import { checkOptions, requireFunction, requireSynchronous } from '@haft/tensor/internal';
 import { loadPart, writeFile } from './files.js';
 import { inMode, modeOf } from './mode.js';
@@ -20,6 +21,11 @@ const frozen = new WeakSet<Variable>();
 
 /** A layer or a model: a plain class whose public fields hold its variables and its other modules. */
 export abstract class Module implements Disposable {
+  /** @internal */
+  get [MADE_BY](): unknown {
+    return Tensor;
+  }
+
   /** Whether dropout drops and batch norm uses the batch's statistics. A new module is training. */
   get training(): boolean {
     return modeOf(this).get();

@@ -2,7 +2,7 @@
 
 import { invalidArgument } from '@haft/core/internal';
 import { Variable } from '@haft/tensor';
-import { isPlainObject } from '@haft/tensor/internal';
+import { isPlainObject, refuseAnotherCopy } from '@haft/tensor/internal';
 import { Module } from './module.js';
 
 export interface Members {
@@ -28,6 +28,7 @@ export function membersOf(root: Module): Members {
   function visit(value: unknown, path: readonly unknown[]): void {
     if (typeof value !== 'object' || value === null || seen.has(value)) return;
     seen.add(value);
+    refuseAnotherCopy(value);
     if (value instanceof Variable) add(members.variables, path.join('.'), value);
     if (value instanceof Module) add(members.modules, path.join('.'), value);
     for (const [key, child] of childrenOf(value)) visit(child, [...path, key]);

@@ -15,6 +15,7 @@ export { type RandomState, randomState, setRandomState } from './support/random-
 export { requireFunction, requireSynchronous } from './transforms/callbacks.js';
 export { type Traced, traceFunction } from './transforms/tracing.js';
 export { disposeTensors, isPlainObject, mapTensors, tensorsIn } from './transforms/tree.js';
+export { refuseAnotherCopy } from './values/copies.js';
 export { describe } from './values/from-values.js';
 export { toSpec } from './values/spec.js';
 export { variableBehind } from './variable-registry.js';

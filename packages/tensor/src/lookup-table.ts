@@ -1,11 +1,12 @@
 import { CustomDeviceTensorHandle } from '@haft/backend-custom-device';
 import type { AbstractTensorHandle, DType, HostTensor, ImmediateExecutionTensorHandle } from '@haft/core';
-import { allocateHost, executeOp, failedPrecondition, requireValue } from '@haft/core/internal';
+import { allocateHost, executeOp, failedPrecondition, MAX_RANK, requireValue } from '@haft/core/internal';
 import { tableOf } from '@haft/ops/internal';
 import type { Context } from './execution/contexts.js';
 import { apply, contextOf, dispatch, withHandles } from './execution/dispatch.js';
 import { integers, operand, type TensorLike } from './execution/operands.js';
 import { outsideTrace, state } from './execution/state.js';
+import { requireOptions } from './support/checks.js';
 import type { Tensor } from './tensor.js';
 
 /** The options of `LookupTable`. */
@@ -20,8 +21,9 @@ const OP = 'LookupTable';
 
 /** JavaScript numbers become integers, as indices do. */
 function keyOperand(keys: TensorLike): Tensor | HostTensor {
-  const isNumber = (value: unknown): boolean => (Array.isArray(value) ? isNumber(value[0]) : typeof value === 'number');
-  return isNumber(keys) ? integers(keys, OP) : operand(keys, OP);
+  let first: unknown = keys;
+  for (let depth = 0; depth < MAX_RANK && Array.isArray(first); depth++) first = first[0];
+  return typeof first === 'number' ? integers(keys, OP) : operand(keys, OP);
 }
 
 function spread(fallback: HostTensor, shape: readonly number[]): HostTensor {
@@ -43,6 +45,7 @@ export class LookupTable<K extends DType = DType, V extends DType = DType> imple
 
   /** `values` has a value for each of `keys`. Any further axes that it has are the shape of a value. */
   constructor(keys: TensorLike<K>, values: TensorLike<V>, options: LookupTableOptions<V> = {}) {
+    requireOptions(options, 'LookupTable');
     const entries = [keyOperand(keys), operand(values, OP)];
     const [keyDType, dtype] = entries.map((input) => input.dtype);
     const { defaultValue } = options;

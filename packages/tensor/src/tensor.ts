@@ -6,6 +6,7 @@ import {
   hasValue,
   invalidArgument,
   isFullyKnown,
+  MADE_BY,
 } from '@haft/core/internal';
 import type { Context } from './execution/contexts.js';
 import { contextOf, liveHandle } from './execution/dispatch.js';
@@ -20,6 +21,7 @@ import * as math from './functions/math.js';
 import * as placement from './functions/placement.js';
 import * as reduce from './functions/reduce.js';
 import * as shaping from './functions/shape.js';
+import { requireOptions } from './support/checks.js';
 import { type BytesOf, fromBytes, toBytes } from './values/bytes.js';
 import { print } from './values/print.js';
 import { scalarReader, toData, toNested } from './values/to-values.js';
@@ -77,7 +79,13 @@ export class Tensor<D extends DType = DType> implements Disposable {
 
   /** The opposite of `toMessage`. */
   static fromMessage<D extends DType>(message: TensorMessage<D>, options?: { readonly context?: Context }): Tensor<D> {
+    requireOptions(options, 'Tensor.fromMessage');
     return fromHost(fromBytes(message?.bytes, message?.dtype, message?.shape), 'Tensor.fromMessage', options?.context);
+  }
+
+  /** @internal */
+  get [MADE_BY](): unknown {
+    return Tensor;
   }
 
   /** Only lent: `ref` it to keep it beyond the tensor. */

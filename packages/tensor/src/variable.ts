@@ -7,6 +7,7 @@ import { apply, contextOf, dispatch, liveHandle, withHandles } from './execution
 import { integers, operand, type TensorLike } from './execution/operands.js';
 import { Setting } from './execution/setting.js';
 import { outsideTrace, state } from './execution/state.js';
+import { requireOptions } from './support/checks.js';
 import { handleOf, Tensor } from './tensor.js';
 import type { DTypeOf, TensorValues } from './values/types.js';
 import { registerVariable } from './variable-registry.js';
@@ -27,7 +28,7 @@ export class Variable<D extends DType = DType> extends Tensor<D> {
   readonly #trainable: Setting<boolean>;
   readonly #resource: VariableResource;
 
-  /** Takes over the caller's reference to a `resource` handle. To make a variable, call `variable()`. */
+  /** @internal Takes over the caller's reference to a `resource` handle. To make a variable, call `variable()`. */
   constructor(handle: AbstractTensorHandle, trainable: boolean) {
     super(handle);
     this.#resource = requireValue(handle).payload as VariableResource;
@@ -160,6 +161,7 @@ function create(value: ImmediateExecutionTensorHandle, context: Context, name: s
 export function variable<D extends DType>(initial: Tensor<D>, options?: VariableOptions): Variable<D>;
 export function variable<const V extends TensorValues>(initial: V, options?: VariableOptions): Variable<DTypeOf<V>>;
 export function variable(initial: TensorLike, options: VariableOptions = {}): Variable {
+  requireOptions(options, 'variable');
   const { name = 'variable', trainable = true, context } = options;
   const resource = withHandles('variable', [operand(initial, 'variable')], context, (_, [handle]) => {
     const value = requireValue(state.trace?.initialValue(handle) ?? handle);

@@ -1,6 +1,6 @@
 import { Barrier, FULL_BARRIER, Launch } from '@haft/compiler/internal';
-import { type HostTensor, type ImmediateExecutionTensorHandle, StatusError } from '@haft/core';
-import { unrefAll } from '@haft/core/internal';
+import { type HostTensor, type ImmediateExecutionTensorHandle, StatusError, type TensorSpec } from '@haft/core';
+import { checkHeapRoom, elementCount, formatType, HEAP_BYTES, isFullyKnown, unrefAll } from '@haft/core/internal';
 import { type BoundOp, blameOp, byName, inferOutputs, type Steps } from '@haft/ops/internal';
 import type { Runtime, RuntimeHandle } from './runtime.js';
 
@@ -25,6 +25,11 @@ function* computeOnValues(runtime: Runtime, op: BoundOp, inputs: readonly Runtim
   }
 }
 
+function checkRoomForStrings({ dtype, shape }: TensorSpec): void {
+  if (dtype !== 'string' || !isFullyKnown(shape)) return;
+  checkHeapRoom(elementCount(shape) * (HEAP_BYTES.view + HEAP_BYTES.string), () => formatType({ dtype, shape }));
+}
+
 /** Borrows the inputs; the outputs are the caller's. */
 export function* runHostOp(runtime: Runtime, op: BoundOp, inputs: readonly RuntimeHandle[]): Steps<RuntimeHandle[]> {
   yield FULL_BARRIER;
@@ -32,8 +37,9 @@ export function* runHostOp(runtime: Runtime, op: BoundOp, inputs: readonly Runti
     const { dtype, shape, content } = input;
     return { dtype, shape, content, requiredValue: (): HostTensor => input.hostValue() };
   });
-  inferOutputs(op, described);
+  const outputs = inferOutputs(op, described);
   try {
+    for (const output of outputs) checkRoomForStrings(output);
     if (op.def.run === undefined) return yield* computeOnValues(runtime, op, inputs);
     const outcome = op.def.run(runtime, byName(op, inputs), op.attrs);
     return (Array.isArray(outcome) ? outcome : yield* outcome) as RuntimeHandle[];

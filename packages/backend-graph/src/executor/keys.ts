@@ -8,6 +8,8 @@ const HASH_MASK = 0x3fffffff;
 const DTYPE_NUMBERS = new Map(DTYPES.map((dtype, number) => [dtype, number]));
 /** A long value is hashed by its start alone. */
 const MOST_HASHED = 256;
+/** No valid attribute nests deeper, but a mistaken one may contain itself. */
+const DEEPEST_HASHED = 4;
 
 export function mix(hash: number, value: number): number {
   const mixed = Math.imul(hash ^ value, 0x9e3779b1) + 0x7f4a7c15;
@@ -35,14 +37,14 @@ export class KeyedType implements TensorType {
   }
 }
 
-function hashElements(elements: ArrayLike<unknown>): number {
+function hashElements(elements: ArrayLike<unknown>, depth: number): number {
   let hash = elements.length & HASH_MASK;
-  for (let i = 0; i < Math.min(elements.length, MOST_HASHED); i++) hash = mix(hash, hashValue(elements[i]));
+  for (let i = 0; i < Math.min(elements.length, MOST_HASHED); i++) hash = mix(hash, hashValue(elements[i], depth));
   return hash;
 }
 
 /** Hashes attributes and host tensors by what they hold. */
-export function hashValue(value: unknown): number {
+export function hashValue(value: unknown, depth = 0): number {
   switch (typeof value) {
     case 'number':
       return (Number.isInteger(value) ? value : value * 0x7654321) & HASH_MASK;
@@ -56,10 +58,13 @@ export function hashValue(value: unknown): number {
       return hash;
     }
     case 'object': {
-      if (value === null || value instanceof AbstractFunction) return 4;
-      if (Array.isArray(value) || ArrayBuffer.isView(value)) return hashElements(value as ArrayLike<unknown>);
+      if (value === null || depth > DEEPEST_HASHED || value instanceof AbstractFunction) return 4;
+      if (Array.isArray(value) || ArrayBuffer.isView(value))
+        return hashElements(value as ArrayLike<unknown>, depth + 1);
       let hash = 5;
-      for (const key in value) hash = mix(hash + key.length, hashValue((value as Record<string, unknown>)[key]));
+      for (const key in value) {
+        hash = mix(hash + key.length, hashValue((value as Record<string, unknown>)[key], depth + 1));
+      }
       return hash;
     }
     default:

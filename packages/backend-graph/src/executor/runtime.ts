@@ -5,12 +5,13 @@ import type { KeyedType } from './keys.js';
 
 /** A value as the executor needs it. */
 export interface RuntimeHandle extends ImmediateExecutionTensorHandle {
+  /** @internal */
   readonly type: KeyedType;
-  /** Only lent. A `resource` or `variant` has none. */
+  /** @internal Only lent. A `resource` or `variant` has none. */
   readonly buffer: DeviceBuffer;
-  /** As `resolve`, but the result may be shared, and must not be changed. */
+  /** @internal As `resolve`, but the result may be shared, and must not be changed. */
   hostValue(): HostTensor;
-  /** A handle with an identity of its own, for the same value. */
+  /** @internal A handle with an identity of its own, for the same value. */
   alias(): RuntimeHandle;
 }
 

@@ -1,5 +1,5 @@
 import type { Tensor } from '@haft/tensor';
-import { checkCount, disposeTensors } from '@haft/tensor/internal';
+import { checkCount, disposeTensors, requireOptions } from '@haft/tensor/internal';
 import { type Dataset, datasetOf } from '../dataset/dataset.js';
 import type { CsvOptions } from './options.js';
 import { batchesOf, emptyColumns, openTable } from './table.js';
@@ -31,7 +31,8 @@ export async function streamCsv(
   path: string | URL,
   options: StreamCsvOptions = {},
 ): Promise<Dataset<Record<string, Tensor>>> {
-  const { batchSize = 1024, ...others } = options ?? {};
+  requireOptions(options, 'streamCsv');
+  const { batchSize = 1024, ...others } = options;
   checkCount('streamCsv: batchSize', batchSize);
   const table = await openTable('streamCsv', path, others);
   return datasetOf({ size: Math.ceil(table.rowCount / batchSize), pass: () => batchesOf(table, batchSize) });

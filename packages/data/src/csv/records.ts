@@ -14,7 +14,7 @@ export interface Row {
 }
 
 /** Bounds the memory that a quote which is never closed can take. */
-const MAX_ROW_BYTES = 2 ** 26;
+const MAX_ROW_BYTES = 2 ** 24;
 
 function newlinesIn(cells: readonly string[]): number {
   let count = 0;
@@ -62,8 +62,11 @@ export async function* rowsOf(
     new Promise((resolve, reject) => {
       send((error) => {
         if (!error) return resolve();
-        const { index = 0 } = error as { index?: number };
-        const problem = 'a quote is not closed, or has text after it. Inside quotes, write a quote as two.';
+        const { index = 0, code } = error as { index?: number; code?: string };
+        const problem =
+          code === 'CSV_MAX_RECORD_SIZE'
+            ? 'the row is longer than the limit of 16 MiB. Perhaps a quote is not closed.'
+            : 'a quote is not closed, or has text after it. Inside quotes, write a quote as two.';
         reject(problemAt(path, lastLine + 1, index + 1, problem));
       });
     });

@@ -7,6 +7,7 @@ import {
   mapTensors,
   outsideScopes,
   requireFunction,
+  requireOptions,
   tensorsIn,
 } from '@haft/tensor/internal';
 import { shuffled, shuffledKeys } from './shuffle.js';
@@ -35,6 +36,9 @@ export interface ShardOptions {
 }
 
 type Sequence<T> = Iterable<T> | AsyncIterable<T>;
+
+/** Each costs a promise from the start, however few elements there are. */
+const MOST_PREFETCHED = 65_536;
 
 function checkSequence<T>(value: Sequence<T>): Sequence<T> {
   if (typeof value === 'object' && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value))
@@ -123,7 +127,9 @@ export class Dataset<T> implements AsyncIterable<T> {
   }
 
   /** The same elements, in a new order on every pass. */
-  shuffle({ seed, bufferSize = 10_000 }: ShuffleOptions = {}): Dataset<T> {
+  shuffle(options: ShuffleOptions = {}): Dataset<T> {
+    requireOptions(options, 'shuffle');
+    const { seed, bufferSize = 10_000 } = options;
     if (seed !== undefined && !Number.isSafeInteger(seed)) {
       throw invalidArgument(`shuffle: the seed must be a whole number, not ${describe(seed)}.`);
     }
@@ -132,13 +138,17 @@ export class Dataset<T> implements AsyncIterable<T> {
   }
 
   /** Stacks every `batchSize` elements along a new first axis. Plain values, and lists of them, become tensors. */
-  batch(batchSize: number, { dropRemainder = false }: BatchOptions = {}): Dataset<Batched<T>> {
+  batch(batchSize: number, options: BatchOptions = {}): Dataset<Batched<T>> {
+    requireOptions(options, 'batch');
+    const { dropRemainder = false } = options;
     checkCount('batch: the size', batchSize);
     return new Dataset(batched(this.#source, batchSize, dropRemainder) as Source<Batched<T>>);
   }
 
   /** Every `count`th element, starting with the one at `index`. A shuffle before it needs the same seed in all shards. */
-  shard(count: number, index: number, { dropRemainder = false }: ShardOptions = {}): Dataset<T> {
+  shard(count: number, index: number, options: ShardOptions = {}): Dataset<T> {
+    requireOptions(options, 'shard');
+    const { dropRemainder = false } = options;
     checkCount('shard: the count', count);
     checkCount('shard: the index', index, 0);
     if (index >= count) throw invalidArgument(`shard: the index must be below the count of ${count}, not ${index}.`);
@@ -148,14 +158,18 @@ export class Dataset<T> implements AsyncIterable<T> {
   /** Prepares up to `count` elements while the consumer is waiting for something else. */
   prefetch(count = 2): Dataset<T> {
     checkCount('prefetch: the count', count);
+    if (count > MOST_PREFETCHED)
+      throw invalidArgument(`prefetch: the count is at most ${MOST_PREFETCHED}, not ${count}.`);
     return new Dataset(prefetched(this.#source, count));
   }
 
   /** The rest, and a random `share` of the elements, such as a validation set. The seed fixes which they are. */
-  split(share: number, { seed = 0 }: Pick<ShuffleOptions, 'seed'> = {}): [rest: Dataset<T>, heldOut: Dataset<T>] {
+  split(share: number, options: Pick<ShuffleOptions, 'seed'> = {}): [rest: Dataset<T>, heldOut: Dataset<T>] {
+    requireOptions(options, 'split');
+    const { seed = 0 } = options;
     const source = this.#source;
     if (!isIndexed(source)) throw invalidArgument('split: a stream cannot be split. Split before filter or prefetch.');
-    const count = Math.round(source.size * share);
+    const count = typeof share === 'number' ? Math.round(source.size * share) : Number.NaN;
     if (!(count > 0 && count < source.size)) {
       throw invalidArgument(
         `split: a share of ${describe(share)} must leave some of the ${source.size} elements on each side.`,

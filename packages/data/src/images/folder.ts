@@ -53,10 +53,12 @@ async function* filesUnder(folder: string, seen = new Set<string>()): AsyncGener
 }
 
 /** Lists a folder that has a subfolder of images for each class. */
-export async function readImageFolder(path: string | URL, given?: ImageFolderOptions): Promise<ImageFolder> {
+export async function readImageFolder(path: string | URL, options: ImageFolderOptions = {}): Promise<ImageFolder> {
   const op = 'readImageFolder';
-  const [root, options] = [toPath(path, op), { ...given }];
+  const root = toPath(path, op);
   checkImageOptions(op, options);
+  // Images are read later, by when the caller may have changed its object.
+  const fixed = { ...options };
   if (!(await statIfPresent(root))?.isDirectory())
     throw new StatusError('NOT_FOUND', `${op}: there is no folder ${root}.`);
   const { folders, files } = await entriesOf(root);
@@ -81,7 +83,7 @@ export async function readImageFolder(path: string | URL, given?: ImageFolderOpt
   examples.sort((a, b) => a.label - b.label);
   const load = async (key: Key): Promise<LabelledImage> => {
     const { file, label } = examples[key as number];
-    return { x: await decodeImage(file, options), y: tensor(label, { dtype: 'int32', context: options.context }) };
+    return { x: await decodeImage(file, fixed), y: tensor(label, { dtype: 'int32', context: fixed.context }) };
   };
   return {
     classes: [...classes],

@@ -41,6 +41,7 @@ function loadSharp(): typeof Sharp {
 }
 
 export function checkImageOptions(op: string, options: ImageOptions): void {
+  contextOf(options, op);
   const { size, fit = 'fill', channels = 3, background = 'white' } = options;
   const refuse = (name: string, expected: string, value: unknown): never => {
     throw invalidArgument(`${op}: ${name} must be ${expected}, not ${describe(value)}.`);
@@ -51,7 +52,6 @@ export function checkImageOptions(op: string, options: ImageOptions): void {
   }
   if (!['fill', 'cover', 'contain'].includes(fit)) refuse('fit', "'fill', 'cover' or 'contain'", fit);
   if (![1, 3, 4].includes(channels)) refuse('channels', '1, 3 or 4', channels);
-  contextOf(options, op);
   const sharp = loadSharp();
   try {
     sharp().flatten({ background }).destroy();
@@ -95,7 +95,10 @@ export async function decodeImage(source: string | Uint8Array, options: ImageOpt
 }
 
 /** A PNG or JPEG file, or its bytes, as `[height, width, channels]`, turned upright as its EXIF data says. */
-export async function readImage(source: string | URL | Uint8Array, options?: ImageOptions): Promise<Tensor<'uint8'>> {
-  checkImageOptions('readImage', options ?? {});
-  return decodeImage(source instanceof Uint8Array ? source : toPath(source, 'readImage'), options ?? {});
+export async function readImage(
+  source: string | URL | Uint8Array,
+  options: ImageOptions = {},
+): Promise<Tensor<'uint8'>> {
+  checkImageOptions('readImage', options);
+  return decodeImage(source instanceof Uint8Array ? source : toPath(source, 'readImage'), options);
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { ImmediateExecutionTensorHandle } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
 import { defaultContext, type Variable } from '@haft/tensor';
+import { requireOptions } from '@haft/tensor/internal';
 import { OBJECT_GRAPH_KEY } from '../checkpoint/object-graph.js';
 import { withFileName } from '../graph/session.js';
 import { attempt } from '../io/errors.js';
@@ -92,6 +93,7 @@ export function saveSavedModel(folder: string | URL, model: SavedModel, options?
 export async function saveSavedModel(folder: string | URL, what: unknown, ...rest: unknown[]): Promise<void> {
   const path = toPath(folder, OP);
   const [inputs, options] = takesInputs(what) ? rest : [undefined, ...rest];
+  requireOptions(options, OP);
   const captures = new Captures();
   let objects: ImmediateExecutionTensorHandle | undefined;
   try {

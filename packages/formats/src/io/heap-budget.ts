@@ -1,19 +1,15 @@
 // A few bytes of a file can stand for a whole object, and running out of JavaScript heap ends the process.
 
-import { getHeapStatistics } from 'node:v8';
 import { StatusError } from '@haft/core';
+import { ALWAYS_FITTING_BYTES, HEAP_BYTES, heapLimit } from '@haft/core/internal';
 
-/** What the objects that are made from one file may take, at most and at least. Between these, a share of the heap. */
+/** What the objects that are made from one file may take: this much, or a share of a smaller heap. */
 const MAX_OBJECT_BYTES = 2 ** 30;
-const MIN_OBJECT_BYTES = 2 ** 25;
 const HEAP_SHARE = 1 / 4;
-
-/** About what V8 takes for each. */
-export const HEAP_BYTES = { object: 160, view: 112, string: 32, bigint: 40, number: 16 } as const;
 
 export class HeapBudget {
   #spent = 0;
-  #limit = MIN_OBJECT_BYTES;
+  #limit = ALWAYS_FITTING_BYTES;
 
   constructor(private readonly source: string) {}
 
@@ -24,8 +20,8 @@ export class HeapBudget {
   }
 
   #extend(): void {
-    const share = getHeapStatistics().heap_size_limit * HEAP_SHARE;
-    this.#limit = Math.min(Math.max(share, MIN_OBJECT_BYTES), MAX_OBJECT_BYTES);
+    const share = heapLimit() * HEAP_SHARE;
+    this.#limit = Math.min(Math.max(share, ALWAYS_FITTING_BYTES), MAX_OBJECT_BYTES);
     if (this.#spent <= this.#limit) return;
     const advice = this.#limit < MAX_OBJECT_BYTES ? " Node's --max-old-space-size raises it." : '';
     throw new StatusError(

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { StatusError } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
 import type { Context } from '@haft/tensor';
-import { checkContext, describe } from '@haft/tensor/internal';
+import { checkContext, describe, requireOptions } from '@haft/tensor/internal';
 import { attempt, dataLoss, fileError } from './errors.js';
 
 /** The options that every reader of files takes. */
@@ -38,6 +38,7 @@ export function toPath(path: string | URL, op: string): string {
 }
 
 export function contextOf(options: ReadOptions | undefined, op: string): Context | undefined {
+  requireOptions(options, op);
   if (options?.context !== undefined) checkContext(options.context, op);
   return options?.context;
 }

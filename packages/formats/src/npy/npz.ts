@@ -1,7 +1,7 @@
 import { StatusError } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
 import { type Context, defaultContext, type Tensor } from '@haft/tensor';
-import { describe } from '@haft/tensor/internal';
+import { describe, requireOptions } from '@haft/tensor/internal';
 import { dataLoss } from '../io/errors.js';
 import { allComputed, type Named, type Snapshot, withSnapshot } from '../io/named-tensors.js';
 import { contextOf, type InputFile, type ReadOptions, toPath, withFile } from '../io/read.js';
@@ -81,6 +81,7 @@ function* encodeArrays(snapshot: Snapshot): Generator<[string, Uint8Array[]]> {
 
 /** As `writeNpy`, for several tensors by name. The values are those at the call. */
 export async function writeNpz(path: string | URL, tensors: Named<Tensor>, options?: WriteNpzOptions): Promise<void> {
+  requireOptions(options, 'writeNpz');
   const target = toPath(path, 'writeNpz');
   await withSnapshot(tensors, 'writeNpz', async (snapshot) => {
     await allComputed(snapshot);

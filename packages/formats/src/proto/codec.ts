@@ -12,6 +12,8 @@ import type { DecodeOptions } from './wire-reader.js';
 
 /** The parser quotes what it cannot read, which may be most of a file. */
 const MAX_REASON_LENGTH = 200;
+/** No JavaScript string is longer. */
+const MAX_TEXT_BYTES = 2 ** 29;
 
 function reasonOf(error: unknown): string {
   return (error as Error).message.slice(0, MAX_REASON_LENGTH);
@@ -53,6 +55,12 @@ export function parseProto<Name extends MessageName>(
 ): Proto<Name> {
   const { fromText } = load('@bufbuild/protobuf/txtpb');
   const descriptor = descriptorOf(name);
+  if (text.length > MAX_TEXT_BYTES) {
+    throw new StatusError(
+      'RESOURCE_EXHAUSTED',
+      `${source} has ${text.length} bytes of text, and the limit is 512 MiB.`,
+    );
+  }
   if (typeof text !== 'string') new HeapBudget(source).spendOnText(text);
   const decoded = typeof text === 'string' ? text : decodeText(text, source);
   try {

@@ -1,8 +1,8 @@
 // Decodes the binary format straight from the schema. Loading the protobuf library, describing the schema to it and
 // collecting its larger messages took a fifth of the time to a model's first answer.
 
-import type { Pausable } from '@haft/core/internal';
-import { HEAP_BYTES, HeapBudget } from '../io/heap-budget.js';
+import { HEAP_BYTES, type Pausable } from '@haft/core/internal';
+import { HeapBudget } from '../io/heap-budget.js';
 import { SCHEMA } from './messages.js';
 import type { Field, Fields, Scalars } from './schema.js';
 import { type DecodeOptions, WireReader } from './wire-reader.js';

@@ -1,5 +1,6 @@
 import { Buffer } from 'node:buffer';
-import { HEAP_BYTES, type HeapBudget } from '../io/heap-budget.js';
+import { HEAP_BYTES } from '@haft/core/internal';
+import type { HeapBudget } from '../io/heap-budget.js';
 
 const MAX_VARINT_BYTES = 10;
 

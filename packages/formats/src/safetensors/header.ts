@@ -4,6 +4,7 @@ import { type DType, StatusError, type TensorType } from '@haft/core';
 import { byteLength, formatType, invalidArgument } from '@haft/core/internal';
 import { isPlainObject } from '@haft/tensor/internal';
 import { dataLoss } from '../io/errors.js';
+import { HeapBudget } from '../io/heap-budget.js';
 import type { InputFile } from '../io/read.js';
 
 const CODES: ReadonlyMap<DType, string> = new Map([
@@ -62,11 +63,15 @@ async function readJson(file: InputFile): Promise<{ json: Record<string, unknown
   const start = Buffer.from(await file.read(0, Math.min(file.size, 32)));
   const length = start.length > PREFIX_BYTES ? Number(start.readBigUInt64LE()) : Infinity;
   if (length > MAX_HEADER_BYTES) {
+    if (length <= file.size - PREFIX_BYTES) {
+      throw invalidArgument(`${file.path} has a header of ${length} bytes, and the limit is ${MAX_HEADER_BYTES}.`);
+    }
     const known = LOOKALIKES.find(([text]) => start.toString('latin1').startsWith(text));
     const seen = file.size === 0 ? 'it is empty' : `it starts with the bytes ${start.toString('hex', 0, PREFIX_BYTES)}`;
     throw invalidArgument(`${file.path} is not a safetensors file: ${known?.[1] ?? seen}.`);
   }
   const bytes = await file.read(PREFIX_BYTES, length);
+  new HeapBudget(`The header of ${file.path}`).spendOnText(bytes);
   try {
     const json: unknown = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
     if (isPlainObject(json)) return { json, dataOffset: PREFIX_BYTES + length };

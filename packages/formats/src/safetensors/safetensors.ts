@@ -1,6 +1,7 @@
 import type { Shape } from '@haft/core';
 import { bytesOf, dtypeSize } from '@haft/core/internal';
 import { type DType, defaultContext, type Tensor } from '@haft/tensor';
+import { requireOptions } from '@haft/tensor/internal';
 import { allComputed, type Named, type Snapshot, withSnapshot } from '../io/named-tensors.js';
 import { contextOf, type ReadOptions, toPath } from '../io/read.js';
 import { writeAtomically } from '../io/write.js';
@@ -67,10 +68,11 @@ export async function writeTensors(
 }
 
 /** Writes tensors or variables by name, with the values that they have at the call. A crash leaves the earlier file. */
-export function writeSafetensors(
+export async function writeSafetensors(
   path: string | URL,
   tensors: Named<Tensor>,
   options?: WriteSafetensorsOptions,
 ): Promise<void> {
+  requireOptions(options, 'writeSafetensors');
   return writeTensors('writeSafetensors', path, tensors, options?.metadata);
 }

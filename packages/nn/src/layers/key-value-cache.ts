@@ -22,7 +22,7 @@ export class KeyValueCache implements Disposable {
   readonly #keys: Weights;
   readonly #values: Weights;
 
-  /** `shape` is `[capacity, batch, heads, headSize]`. To make a cache, call a layer's `createCache`. */
+  /** @internal `shape` is `[capacity, batch, heads, headSize]`. To make a cache, call a layer's `createCache`. */
   constructor(shape: Shape, { context }: LayerOptions) {
     this.capacity = shape[0];
     this.#keys = createWeights('keys', shape, zeros, { context, trainable: false });
@@ -30,7 +30,7 @@ export class KeyValueCache implements Disposable {
     this.length = scope(() => variable(zeros([], { dtype: 'int32', context }), { name: 'length', trainable: false }));
   }
 
-  /** Stores `[batch, heads, length, headSize]` keys and values, and gives all of each, with zeros where there is room. */
+  /** @internal Stores `[batch, heads, length, headSize]` keys and values, and gives all of each, with zeros where there is room. */
   append(keys: Float, values: Float): [Float, Float] {
     const [capacity, batch, heads, headSize] = this.#keys.shape;
     if (!areCompatible(keys.partialShape, [batch, heads, null, headSize])) {

@@ -64,6 +64,7 @@ abstract class Recurrent<State extends GRUState> extends Layer {
   readonly #parts: readonly (keyof State & string)[];
   readonly #options: RecurrentOptions;
 
+  /** @internal */
   protected constructor(
     cell: { owner: string; gates: number; parts: readonly (keyof State & string)[] },
     inputSize: number,

@@ -1,6 +1,6 @@
 import { invalidArgument } from '@haft/core/internal';
 import { concat, range, type Size, scope, sizeOf, stack, type Tensor, tensor } from '@haft/tensor';
-import { checkOptions, typeOf } from '@haft/tensor/internal';
+import { checkOptions, describe, requireTensor, typeOf } from '@haft/tensor/internal';
 import type { Float } from '../module.js';
 import { checkInput, sizesOf } from './inputs.js';
 
@@ -23,12 +23,14 @@ export function rotaryPositions(x: Tensor, options: RotaryOptions & { readonly o
   const input = checkInput(owner, x, ['…', 'length', 'size']);
   const size = input.partialShape?.at(-1) ?? 1;
   if (size % 2 !== 0) throw invalidArgument(`${owner}: the last size of ${typeOf(input)} must be known and even.`);
-  if (!(base > 0)) throw invalidArgument(`${owner}: base must be a positive number, not ${base}.`);
+  if (!(typeof base === 'number' && base > 0)) {
+    throw invalidArgument(`${owner}: base must be a positive number, not ${describe(base)}.`);
+  }
   const { context } = input;
   return scope(() => {
     const rates = Array.from({ length: size / 2 }, (_, pair) => base ** ((-2 * pair) / size));
     const steps = range(0, sizeOf(input, -2), { dtype: 'int32', context }).cast('float32');
-    const positions = steps.add(typeof offset === 'number' ? offset : offset.cast('float32'));
+    const positions = steps.add(typeof offset === 'number' ? offset : requireTensor(offset, owner).cast('float32'));
     const angles = positions.expandDims(1).mul(tensor(rates, { context }));
     const [cos, sin] = [angles.cos(), angles.sin()];
     const [a, b] = interleaved ? [input.slice('..., 0::2'), input.slice('..., 1::2')] : input.split(2, -1);

@@ -1,5 +1,6 @@
 import { gelu, scope, type Tensor } from '@haft/tensor';
 import { checkOptions } from '@haft/tensor/internal';
+import { checkSizes } from '../checks.js';
 import { type Float, Layer } from '../module.js';
 import {
   ATTENTION_OPTIONS,
@@ -37,6 +38,7 @@ export class TransformerBlock extends Layer {
   constructor(width: number, options: TransformerBlockOptions) {
     super();
     checkOptions('TransformerBlock', options, [...ATTENTION_OPTIONS, 'hiddenSize', 'activation', 'epsilon']);
+    checkSizes('TransformerBlock', { width });
     const { hiddenSize = 4 * width, activation = gelu, epsilon = 1e-5, ...attention } = options;
     const { useBias, kernelInitializer, context, dropout = 0 } = attention;
     this.attention = new MultiHeadAttention(width, attention);

@@ -54,6 +54,7 @@ export abstract class KernelLayer extends Layer {
   readonly bias: Weights | undefined;
   readonly #activation: Activation | undefined;
 
+  /** @internal */
   protected constructor(owner: string, kernelShape: Shape, outputSize: number, options: KernelOptions) {
     super();
     const { activation, useBias = true, kernelInitializer = glorotUniform(), biasInitializer = zeros } = options;

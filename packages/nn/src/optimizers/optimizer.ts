@@ -1,4 +1,4 @@
-import { failedPrecondition, invalidArgument } from '@haft/core/internal';
+import { failedPrecondition, invalidArgument, MADE_BY } from '@haft/core/internal';
 import {
   type Context,
   type DType,
@@ -89,6 +89,11 @@ export abstract class Optimizer implements Disposable {
     this.#slotNames = slotNames;
   }
 
+  /** @internal */
+  get [MADE_BY](): unknown {
+    return Tensor;
+  }
+
   /** How many steps it has taken. */
   get steps(): number {
     return outsideTrace(() => Number(this.#counters?.steps.item() ?? 0));
@@ -166,7 +171,7 @@ export abstract class Optimizer implements Disposable {
       throw invalidArgument(`apply: expected a Map from variables to gradients, not ${describe(grads)}.`);
     }
     const pairs = [...grads];
-    for (const [weights, gradient] of pairs) checkUpdate(weights, gradient);
+    for (const pair of pairs) checkUpdate(pair?.[0], pair?.[1]);
     if (pairs.length === 0) return;
     const counters = this.#countersIn(pairs[0][0].context);
     const { weightDecay = 0, decays = () => true } = this.#options;

@@ -45,7 +45,7 @@ function decay(owner: string, options: DecayOptions, remaining: (progress: Scala
   checkOptions(owner, options, ['from', 'to', 'steps', 'warmup']);
   const { from, to = 0, steps, warmup = 0 } = options;
   checkSizes(owner, { steps });
-  checkRanges(owner, { to });
+  checkRanges(owner, { to, warmup });
   if (warmup >= steps) throw invalidArgument(`${owner}: a warmup of ${warmup} leaves none of the ${steps} steps.`);
   return afterWarmup(owner, options, (step) => {
     const progress = step.div(steps - warmup).minimum(1);

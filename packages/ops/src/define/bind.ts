@@ -31,8 +31,9 @@ export function declaredLength(arg: Arg, attrs: Readonly<Record<string, unknown>
   return Array.isArray(value) ? value.length : value === undefined ? undefined : Number(value);
 }
 
-function describeValue(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(describeValue).join(', ')}]`;
+function describeValue(value: unknown, depth = 2): string {
+  if (Array.isArray(value) && depth === 0) return '[…]';
+  if (Array.isArray(value)) return `[${value.map((each) => describeValue(each, depth - 1)).join(', ')}]`;
   if (typeof value === 'string') return `'${value}'`;
   return typeof value === 'object' && value !== null ? `an object` : String(value);
 }

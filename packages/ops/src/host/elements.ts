@@ -1,7 +1,15 @@
 // Moving elements of any dtype between host tensors.
 
 import { type DType, type HostTensor, type Shape, StatusError } from '@haft/core';
-import { allocateHost, denseStrides, elementCount, encodeNumbers, isComplex } from '@haft/core/internal';
+import {
+  allocateHost,
+  checkHeapRoom,
+  denseStrides,
+  elementCount,
+  encodeNumbers,
+  HEAP_BYTES,
+  isComplex,
+} from '@haft/core/internal';
 
 /** What a host tensor stores at one index. A complex number takes two. */
 export type Stored = number | bigint | Uint8Array;
@@ -43,8 +51,10 @@ export function intVectorOf(values: ArrayLike<number>, dtype: DType = 'int64'): 
 
 /** Call before listing as many things as the data asks for. `what` is plural. */
 export function checkListable(count: number, what: string): void {
-  if (count <= MOST_LISTED) return;
-  throw new StatusError('RESOURCE_EXHAUSTED', `it would make ${count} ${what}, but makes at most ${MOST_LISTED}.`);
+  if (count > MOST_LISTED) {
+    throw new StatusError('RESOURCE_EXHAUSTED', `it would make ${count} ${what}, but makes at most ${MOST_LISTED}.`);
+  }
+  checkHeapRoom(count * HEAP_BYTES.bigint, () => `${count} ${what}`);
 }
 
 /** The indices, values and shape of the sparse matrix whose rows start with the given numbers of `values`. */

@@ -17,6 +17,7 @@ import { requireTensor } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
 import { activeContext, state } from '../execution/state.js';
 import { transfer } from '../functions/placement.js';
+import { requireOptions } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 import { registerReadyMade } from './ready-made.js';
@@ -140,7 +141,9 @@ function allReduce<D extends DType>(parallel: ParallelDevice, x: Tensor<D>, redu
 }
 
 /** A device that runs each op in all of `contexts`. It is registered with the first, and released with it. */
-export function parallelDevice(contexts: readonly Context[], { name }: ParallelDeviceOptions = {}): ParallelDevice {
+export function parallelDevice(contexts: readonly Context[], options: ParallelDeviceOptions = {}): ParallelDevice {
+  requireOptions(options, 'parallelDevice');
+  const { name } = options;
   const op = 'parallelDevice';
   if (!Array.isArray(contexts) || contexts.length === 0) {
     throw invalidArgument(`${op}: expected a list of one or more contexts, not ${describe(contexts)}.`);

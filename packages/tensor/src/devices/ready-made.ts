@@ -8,6 +8,7 @@ import { createLoggingDevice, createNumericsDevice, unusedDeviceName } from '@ha
 import { invalidArgument } from '@haft/core/internal';
 import { type Context, checkContext, defaultContext } from '../execution/contexts.js';
 import { outsideTrace } from '../execution/state.js';
+import { requireOptions } from '../support/checks.js';
 import { describe } from '../values/from-values.js';
 
 /** The options that `loggingDevice` and `numericsDevice` share. */
@@ -44,6 +45,7 @@ export function registerReadyMade(
 
 /** A device that reports each op, with the dtypes and shapes of its inputs and outputs. A jitted function is one op. */
 export function loggingDevice(options: LoggingDeviceOptions = {}): DevicePlacement {
+  requireOptions(options, 'loggingDevice');
   const { log = (line): void => console.log(line) } = options;
   if (typeof log !== 'function') throw invalidArgument(`loggingDevice: log must be a function, not ${describe(log)}.`);
   return registerReadyMade('loggingDevice', 'LOG', options, (context) =>
@@ -56,6 +58,7 @@ export function loggingDevice(options: LoggingDeviceOptions = {}): DevicePlaceme
  * The message names the op and the line that ran it. A jitted function runs op by op here.
  */
 export function numericsDevice(options: NumericsDeviceOptions = {}): DevicePlacement {
+  requireOptions(options, 'numericsDevice');
   return registerReadyMade('numericsDevice', 'NUMERICS', options, (context) =>
     createNumericsDevice(context, options.allowInfinity ?? false),
   );

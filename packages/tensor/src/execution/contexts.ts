@@ -4,7 +4,7 @@ import type { Device } from '@haft/compiler';
 import { checkDeviceInterface, referenceDevice } from '@haft/compiler/internal';
 import { ImmediateExecutionContext } from '@haft/core';
 import { invalidArgument } from '@haft/core/internal';
-import { checkCount } from '../support/checks.js';
+import { checkCount, requireOptions } from '../support/checks.js';
 import { describe } from '../values/from-values.js';
 import { defaultDevice, devicesInUse, loadCpuDevice } from './devices.js';
 import { followAsyncScopes } from './scope.js';
@@ -52,6 +52,7 @@ function checkQueueOptions({ mode, queue, signal }: ContextOptions): void {
 
 /** Makes a context. Tensors of contexts on the same device can be mixed freely. */
 export function createContext(options: ContextOptions = {}): Context {
+  requireOptions(options, 'createContext');
   const { mode = 'eager', device, queue, signal } = options;
   if (mode !== 'eager' && mode !== 'async') {
     throw invalidArgument(`createContext: mode must be 'eager' or 'async', not ${describe(mode)}.`);

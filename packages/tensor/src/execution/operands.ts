@@ -1,7 +1,7 @@
 // Turns the arguments of friendly functions into the inputs of ops.
 
 import type { DType, HostTensor, PartialShape } from '@haft/core';
-import { encodeNumbers, invalidArgument } from '@haft/core/internal';
+import { encodeNumbers, invalidArgument, MAX_RANK } from '@haft/core/internal';
 import { Tensor } from '../tensor.js';
 import { describe, fromValues, isTypedArray } from '../values/from-values.js';
 import type { TensorValues } from '../values/types.js';
@@ -35,15 +35,19 @@ export function requireTensor<T>(value: T, op: string): T & Tensor {
   throw invalidArgument(`${op}: expected a tensor, not ${describe(value)}. Make one with tensor().`);
 }
 
+/** It stops at lists that nest too deeply to be a tensor, which `operand` then refuses. */
+function needsInt64(value: unknown, depth = 0): boolean {
+  if (Array.isArray(value)) return depth > MAX_RANK || value.some((each) => needsInt64(each, depth + 1));
+  return typeof value === 'bigint' || (typeof value === 'number' && Math.abs(value) >= 2 ** 31);
+}
+
 /** Sizes, axes or indices. JavaScript numbers become int32, or int64 if one of them needs it. */
 export function integers(values: TensorLike | ShapeLike, op: string): Tensor | HostTensor {
   if (values instanceof Tensor) return values;
   if (Array.isArray(values) && values.some((value) => value instanceof Tensor)) {
     return apply('Pack', operands(values, op));
   }
-  const isLarge = (value: unknown): boolean =>
-    Array.isArray(value) ? value.some(isLarge) : typeof value === 'bigint' || Math.abs(value as number) >= 2 ** 31;
-  return operand(values as TensorValues, op, isLarge(values) ? 'int64' : 'int32');
+  return operand(values as TensorValues, op, needsInt64(values) ? 'int64' : 'int32');
 }
 
 /** Runs `use` on `integers(values)`, and frees the tensor that a list with tensors in it was packed into. */

@@ -4,6 +4,7 @@ import type { DType } from '@haft/core';
 import { apply } from '../execution/dispatch.js';
 import { operand, requireTensor, unary } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireOptions } from '../support/checks.js';
 import { requireFloats } from '../support/floats.js';
 import type { Tensor } from '../tensor.js';
 import { erf, neg, tanh } from './math.js';
@@ -56,7 +57,9 @@ export interface GeluOptions {
 }
 
 /** `x` times the probability that a standard normal variable is below it. */
-export function gelu<D extends DType>(x: Tensor<D>, { approximate = false }: GeluOptions = {}): Tensor<D> {
+export function gelu<D extends DType>(x: Tensor<D>, options: GeluOptions = {}): Tensor<D> {
+  requireOptions(options, 'gelu');
+  const { approximate = false } = options;
   requireFloats(x, 'gelu');
   return scope(() => {
     const gate = approximate

@@ -13,6 +13,7 @@ import {
   unary,
   withIntegers,
 } from '../execution/operands.js';
+import { requireOptions } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import { fromValues } from '../values/from-values.js';
 import type { DTypeOf, Scalar, TensorValues } from '../values/types.js';
@@ -39,7 +40,9 @@ export function tensor<D extends DType>(
 ): Tensor<D>;
 export function tensor<V extends TensorValues>(values: V, options?: Omit<TensorOptions, 'dtype'>): Tensor<DTypeOf<V>>;
 export function tensor(values: TensorValues, options?: TensorOptions): Tensor;
-export function tensor(values: TensorValues, { dtype, shape, context }: TensorOptions = {}): Tensor {
+export function tensor(values: TensorValues, options: TensorOptions = {}): Tensor {
+  requireOptions(options, 'tensor');
+  const { dtype, shape, context } = options;
   return fromHost(fromValues(values, 'tensor', dtype, shape), 'tensor', context);
 }
 
@@ -47,8 +50,10 @@ export function tensor(values: TensorValues, { dtype, shape, context }: TensorOp
 export function fill<D extends DType = 'float32'>(
   shape: ShapeLike,
   value: Scalar | Tensor<D>,
-  { dtype, context }: CreateOptions<D> = {},
+  options: CreateOptions<D> = {},
 ): Tensor<D> {
+  requireOptions(options, 'fill');
+  const { dtype, context } = options;
   return withIntegers(shape, 'Fill', (dims) =>
     apply('Fill', [dims, operand(value, 'Fill', dtype)], undefined, context),
   );
@@ -56,11 +61,13 @@ export function fill<D extends DType = 'float32'>(
 
 /** A tensor of zeros, float32 by default. */
 export function zeros<D extends DType = 'float32'>(shape: ShapeLike, options: CreateOptions<D> = {}): Tensor<D> {
+  requireOptions(options, 'zeros');
   return fill(shape, options.dtype === 'string' ? '' : 0, options);
 }
 
 /** A tensor of ones, float32 by default. */
 export function ones<D extends DType = 'float32'>(shape: ShapeLike, options?: CreateOptions<D>): Tensor<D> {
+  requireOptions(options, 'ones');
   return fill(shape, 1, options);
 }
 
@@ -82,6 +89,7 @@ export interface RangeOptions<D extends DType> extends CreateOptions<D> {
 
 /** `start`, `start + step`, … up to `stop`, which is left out. The dtype is that of a tensor among them, or float32. */
 export function range<D extends DType = 'float32'>(start: Size, stop: Size, options: RangeOptions<D> = {}): Tensor<D> {
+  requireOptions(options, 'range');
   const bounds = [start, stop, options.step ?? 1];
   const dtype = options.dtype ?? bounds.find((bound) => bound instanceof Tensor)?.dtype;
   const inputs = bounds.map((bound) => operand(bound, 'Range', dtype));
@@ -95,6 +103,7 @@ export function linspace<D extends DType = 'float32'>(
   count: Size,
   options: CreateOptions<D> = {},
 ): Tensor<D> {
+  requireOptions(options, 'linspace');
   const dtype = options.dtype ?? [start, stop].find((end) => end instanceof Tensor)?.dtype;
   const ends = [start, stop].map((end) => operand(end, 'LinSpace', dtype));
   return apply('LinSpace', [...ends, integers(count, 'LinSpace')], { T: dtype }, options.context);
@@ -104,8 +113,10 @@ export function linspace<D extends DType = 'float32'>(
 export function oneHot<D extends DType = 'float32'>(
   indices: TensorLike,
   depth: Size,
-  { dtype, context }: CreateOptions<D> = {},
+  options: CreateOptions<D> = {},
 ): Tensor<D> {
+  requireOptions(options, 'oneHot');
+  const { dtype, context } = options;
   const [on, off] = [1, 0].map((value) => operand(value, 'OneHot', dtype));
   return apply('OneHot', [integers(indices, 'OneHot'), integers(depth, 'OneHot'), on, off], undefined, context);
 }

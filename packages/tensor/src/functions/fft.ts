@@ -5,6 +5,7 @@ import { isComplex } from '@haft/core/internal';
 import { apply } from '../execution/dispatch.js';
 import { integers, requireTensor, type Size, unary } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireList, requireOptions } from '../support/checks.js';
 import { addSizes, extendLastAxes } from '../support/sizes.js';
 import type { Tensor } from '../tensor.js';
 import type { ComplexOf, RealOf } from '../values/types.js';
@@ -43,6 +44,7 @@ export interface RealFftOptions<Length> {
 }
 
 function fromSignal<D extends DType>(op: string, x: Tensor, axes: number[], given?: readonly Size[]): Tensor<D> {
+  if (given !== undefined) requireList(given, op, 'length');
   return scope(() => {
     const lengths = given ?? axes.map((axis) => sizeOf(requireTensor(x, op), axis));
     return apply(op, [given ? extendLastAxes(x, given, op) : x, integers(lengths, op)]);
@@ -50,6 +52,7 @@ function fromSignal<D extends DType>(op: string, x: Tensor, axes: number[], give
 }
 
 function toSignal<D extends DType>(op: string, x: Tensor, axes: number[], given?: readonly Size[]): Tensor<D> {
+  if (given !== undefined) requireList(given, op, 'length');
   return scope(() => {
     if (given === undefined) {
       const sizes = axes.map((axis) => sizeOf(requireTensor(x, op), axis));
@@ -63,27 +66,35 @@ function toSignal<D extends DType>(op: string, x: Tensor, axes: number[], given?
 }
 
 /** The `floor(length / 2) + 1` frequencies of a real signal that are not the conjugates of others. */
-export function rfft<D extends DType>(x: Tensor<D>, { length }: RealFftOptions<Size> = {}): Tensor<ComplexOf<D>> {
+export function rfft<D extends DType>(x: Tensor<D>, options: RealFftOptions<Size> = {}): Tensor<ComplexOf<D>> {
+  requireOptions(options, 'rfft');
+  const { length } = options;
   return fromSignal('RFFT', x, [-1], length === undefined ? undefined : [length]);
 }
 
 /** The inverse of `rfft`. The length is taken to be even, so give an odd one. */
-export function irfft<D extends DType>(x: Tensor<D>, { length }: RealFftOptions<Size> = {}): Tensor<RealOf<D>> {
+export function irfft<D extends DType>(x: Tensor<D>, options: RealFftOptions<Size> = {}): Tensor<RealOf<D>> {
+  requireOptions(options, 'irfft');
+  const { length } = options;
   return toSignal('IRFFT', x, [-1], length === undefined ? undefined : [length]);
 }
 
 /** As `rfft`, over the last two axes. Only the last is halved. */
 export function rfft2<D extends DType>(
   x: Tensor<D>,
-  { length }: RealFftOptions<readonly [Size, Size]> = {},
+  options: RealFftOptions<readonly [Size, Size]> = {},
 ): Tensor<ComplexOf<D>> {
+  requireOptions(options, 'rfft2');
+  const { length } = options;
   return fromSignal('RFFT2D', x, [-2, -1], length);
 }
 
 /** The inverse of `rfft2`. */
 export function irfft2<D extends DType>(
   x: Tensor<D>,
-  { length }: RealFftOptions<readonly [Size, Size]> = {},
+  options: RealFftOptions<readonly [Size, Size]> = {},
 ): Tensor<RealOf<D>> {
+  requireOptions(options, 'irfft2');
+  const { length } = options;
   return toSignal('IRFFT2D', x, [-2, -1], length);
 }

@@ -14,6 +14,7 @@ import {
   unary,
 } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireOptions } from '../support/checks.js';
 import { acrossImage, paddingAttrs } from '../support/window-attrs.js';
 import type { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
@@ -55,8 +56,9 @@ export function resize(
 ): Tensor<'float32'>;
 export function resize(images: Tensor, size: ShapeLike, options?: ResizeOptions): Tensor;
 export function resize(images: Tensor, size: ShapeLike, options: ResizeOptions = {}): Tensor {
+  requireOptions(options, 'resize');
   const { method = 'bilinear', alignCorners = false, halfPixelCenters = !alignCorners } = options;
-  if (!Object.hasOwn(RESIZE_OPS, method)) {
+  if (!Object.keys(RESIZE_OPS).includes(method)) {
     throw invalidArgument(
       `resize: method must be one of ${Object.keys(RESIZE_OPS).join(', ')}, not ${describe(method)}.`,
     );
@@ -82,6 +84,7 @@ export function cropAndResize(
   size: ShapeLike,
   options: CropOptions = {},
 ): Tensor<'float32'> {
+  requireOptions(options, 'cropAndResize');
   const op = 'CropAndResize';
   const attrs = { method: options.method ?? 'bilinear', extrapolation_value: options.extrapolationValue ?? 0 };
   return scope(() =>
@@ -107,6 +110,7 @@ export function nonMaxSuppression<D extends DType = 'float32'>(
   scores: TensorLike<D>,
   options: SuppressionOptions = {},
 ): { indices: Tensor<'int32'>; scores: Tensor<D> } {
+  requireOptions(options, 'nonMaxSuppression');
   const op = 'NonMaxSuppressionV5';
   const { maxOutputSize = 2 ** 31 - 1, iouThreshold = 0.5, scoreThreshold = -Infinity, softNmsSigma = 0 } = options;
   const inputs = operands([boxes, scores, iouThreshold, scoreThreshold, softNmsSigma], op);
@@ -133,6 +137,7 @@ export interface PatchOptions extends PoolOptions {
 
 /** Turns each window into one pixel, whose channels hold the window's rows, columns and channels in that order. */
 export function extractPatches<D extends DType>(images: Tensor<D>, options: PatchOptions): Tensor<D> {
+  requireOptions(options, 'extractPatches');
   const op = 'ExtractImagePatches';
   const { size, strides = size, dilations = 1, padding } = options ?? {};
   const window = { ksizes: acrossImage(size, 2), strides: acrossImage(strides, 2), rates: acrossImage(dilations, 2) };

@@ -22,6 +22,7 @@ import {
   unary,
 } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireOptions } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 import { shapeOf, swapAxes } from './shape.js';
@@ -117,6 +118,7 @@ export interface GatherOptions {
 
 /** Picks slices along an axis, which the axes of `indices` then replace. An index out of range throws. */
 export function gather<D extends DType>(x: Tensor<D>, indices: TensorLike, options: GatherOptions = {}): Tensor<D> {
+  requireOptions(options, 'gather');
   const { batchDims = 0, axis = batchDims } = options;
   const inputs = [operand(x, 'GatherV2'), integers(indices, 'GatherV2'), integers(axis, 'GatherV2')];
   return apply('GatherV2', inputs, { batch_dims: batchDims });
@@ -185,11 +187,15 @@ export function tensorScatter<D extends DType>(
   x: Tensor<D>,
   indices: TensorLike,
   updates: TensorLike<D>,
-  { combine = 'replace' }: ScatterOptions = {},
+  options: ScatterOptions = {},
 ): Tensor<D> {
+  requireOptions(options, 'tensorScatter');
+  const { combine = 'replace' } = options;
   const op = SCATTER_OPS.get(combine);
   if (op === undefined) {
-    throw invalidArgument(`tensorScatter: combine is one of ${[...SCATTER_OPS.keys()].join(', ')}, not ${combine}.`);
+    throw invalidArgument(
+      `tensorScatter: combine is one of ${[...SCATTER_OPS.keys()].join(', ')}, not ${describe(combine)}.`,
+    );
   }
   const [base, values] = operands([x, updates], op);
   return apply(op, [base, integers(indices, op), values]);

@@ -15,8 +15,10 @@ import {
   unary,
 } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireOptions } from '../support/checks.js';
 import { largerSize } from '../support/sizes.js';
 import { Tensor } from '../tensor.js';
+import { describe } from '../values/from-values.js';
 import type { RealOf } from '../values/types.js';
 import { conj, real } from './complex.js';
 import { type CreateOptions, ones, zeros } from './create.js';
@@ -33,6 +35,7 @@ export interface EyeOptions<D extends DType> extends CreateOptions<D> {
 
 /** Ones on the main diagonal, and zeros elsewhere. */
 export function eye<D extends DType = 'float32'>(rows: Size, options: EyeOptions<D> = {}): Tensor<D> {
+  requireOptions(options, 'eye');
   const { columns = rows } = options;
   return scope(() => {
     const matrix = zeros([rows, columns], options);
@@ -49,13 +52,17 @@ export interface DiagonalOptions {
 }
 
 /** Square matrices that have the last axis of `x` as a diagonal, and zeros elsewhere. */
-export function diag<D extends DType>(x: Tensor<D>, { offset = 0 }: DiagonalOptions = {}): Tensor<D> {
+export function diag<D extends DType>(x: Tensor<D>, options: DiagonalOptions = {}): Tensor<D> {
+  requireOptions(options, 'diag');
+  const { offset = 0 } = options;
   const op = 'MatrixDiagV3';
   return apply(op, [requireTensor(x, op), ...[offset, -1, -1].map((each) => integers(each, op)), zeroFor(x, op)]);
 }
 
 /** A diagonal of each matrix. */
-export function diagPart<D extends DType>(x: Tensor<D>, { offset = 0 }: DiagonalOptions = {}): Tensor<D> {
+export function diagPart<D extends DType>(x: Tensor<D>, options: DiagonalOptions = {}): Tensor<D> {
+  requireOptions(options, 'diagPart');
+  const { offset = 0 } = options;
   const op = 'MatrixDiagPartV3';
   return apply(op, [requireTensor(x, op), integers(offset, op), zeroFor(x, op)]);
 }
@@ -83,12 +90,16 @@ function triangle<D extends DType>(op: string, x: Tensor<D>, keeps: string, offs
 }
 
 /** Zeroes all above a diagonal. */
-export function tril<D extends DType>(x: Tensor<D>, { offset = 0 }: DiagonalOptions = {}): Tensor<D> {
+export function tril<D extends DType>(x: Tensor<D>, options: DiagonalOptions = {}): Tensor<D> {
+  requireOptions(options, 'tril');
+  const { offset = 0 } = options;
   return offset === 0 ? bandPart(x, -1, 0) : triangle('tril', x, 'LessEqual', offset);
 }
 
 /** Zeroes all below a diagonal. */
-export function triu<D extends DType>(x: Tensor<D>, { offset = 0 }: DiagonalOptions = {}): Tensor<D> {
+export function triu<D extends DType>(x: Tensor<D>, options: DiagonalOptions = {}): Tensor<D> {
+  requireOptions(options, 'triu');
+  const { offset = 0 } = options;
   return offset === 0 ? bandPart(x, 0, -1) : triangle('triu', x, 'GreaterEqual', offset);
 }
 
@@ -117,8 +128,11 @@ export interface NormOptions extends ReduceOptions {
 
 /** A vector norm. Over the axes of a matrix, the default is the Frobenius norm. */
 export function norm<D extends DType>(x: Tensor<D>, options: NormOptions = {}): Tensor<RealOf<D>> {
+  requireOptions(options, 'norm');
   const { order = 2, axes } = options;
-  if (typeof order !== 'number' || Number.isNaN(order)) throw invalidArgument(`norm: order is a number, not ${order}.`);
+  if (typeof order !== 'number' || Number.isNaN(order)) {
+    throw invalidArgument(`norm: order is a number, not ${describe(order)}.`);
+  }
   return scope(() => {
     const sizes = abs(x);
     if (order === Infinity) return max(sizes, axes, options);
@@ -171,6 +185,7 @@ export interface SolveOptions {
 
 /** The `x` for which `matmul(a, x)` is `b`, which holds matrices or is one vector. A singular `a` throws. */
 export function solve<D extends DType>(a: TensorLike<D>, b: TensorLike<D>, options: SolveOptions = {}): Tensor<D> {
+  requireOptions(options, 'solve');
   return solveWith('MatrixSolve', [a, b], { adjoint: options.adjoint });
 }
 
@@ -186,6 +201,7 @@ export function triangularSolve<D extends DType>(
   b: TensorLike<D>,
   options: TriangularSolveOptions = {},
 ): Tensor<D> {
+  requireOptions(options, 'triangularSolve');
   return solveWith('MatrixTriangularSolve', [a, b], { lower: options.lower, adjoint: options.adjoint });
 }
 
@@ -196,7 +212,9 @@ export interface LstsqOptions {
 }
 
 /** The `x` that minimises `‖matmul(a, x) - b‖²`. If several do, the shortest. */
-export function lstsq<D extends DType>(a: TensorLike<D>, b: TensorLike<D>, { l2 = 0 }: LstsqOptions = {}): Tensor<D> {
+export function lstsq<D extends DType>(a: TensorLike<D>, b: TensorLike<D>, options: LstsqOptions = {}): Tensor<D> {
+  requireOptions(options, 'lstsq');
+  const { l2 = 0 } = options;
   return solveWith('MatrixSolveLs', [a, b], { fast: l2 !== 0 }, operand(l2, 'MatrixSolveLs', 'float64'));
 }
 
@@ -207,7 +225,9 @@ export interface PinvOptions {
 }
 
 /** The Moore-Penrose pseudo-inverse. */
-export function pinv<D extends DType>(x: Tensor<D>, { rtol }: PinvOptions = {}): Tensor<D> {
+export function pinv<D extends DType>(x: Tensor<D>, options: PinvOptions = {}): Tensor<D> {
+  requireOptions(options, 'pinv');
+  const { rtol } = options;
   return scope(() => {
     const { u, s, v } = svd(x);
     const side = largerSize(sizeOf(x, -2), sizeOf(x, -1));
@@ -234,7 +254,9 @@ export interface BasisOptions {
 }
 
 /** `x = q r`, where `q` has orthonormal columns and `r` is upper triangular. The gradient needs full rank. */
-export function qr<D extends DType>(x: Tensor<D>, { fullMatrices }: BasisOptions = {}): { q: Tensor<D>; r: Tensor<D> } {
+export function qr<D extends DType>(x: Tensor<D>, options: BasisOptions = {}): { q: Tensor<D>; r: Tensor<D> } {
+  requireOptions(options, 'qr');
+  const { fullMatrices } = options;
   const [q, r] = factors('Qr', x, { full_matrices: fullMatrices });
   return { q, r };
 }
@@ -255,8 +277,10 @@ export function eigvalsh<D extends DType>(x: Tensor<D>): Tensor<RealOf<D>> {
 /** `x = u diag(s) vᴴ`, where `u` and `v` have orthonormal columns and `s` descends. */
 export function svd<D extends DType>(
   x: Tensor<D>,
-  { fullMatrices }: BasisOptions = {},
+  options: BasisOptions = {},
 ): { u: Tensor<D>; s: Tensor<RealOf<D>>; v: Tensor<D> } {
+  requireOptions(options, 'svd');
+  const { fullMatrices } = options;
   return scope(() => {
     const [s, u, v] = factors('Svd', x, { full_matrices: fullMatrices });
     return { u, s: real(s), v };

@@ -6,6 +6,7 @@ import { hostScalar, invalidArgument } from '@haft/core/internal';
 import type { Context } from '../execution/contexts.js';
 import { apply, dispatch } from '../execution/dispatch.js';
 import { integers, requireTensor, type Size } from '../execution/operands.js';
+import { requireList, requireOptions } from '../support/checks.js';
 import type { Tensor } from '../tensor.js';
 
 /** A list of tensors of one dtype, which is itself a tensor. */
@@ -23,6 +24,7 @@ export interface ListOptions {
 const UNKNOWN = hostScalar(-1, 'int32');
 
 function elementShape(shape: PartialShape | undefined, op: string): Tensor | HostTensor {
+  if (shape != null) requireList(shape, op, 'shape');
   return shape
     ? integers(
         shape.map((size) => size ?? -1),
@@ -39,12 +41,16 @@ function elementAttrs(list: TensorList, op: string): { element_dtype: DType } {
 }
 
 /** A list with no elements. */
-export function empty({ dtype = 'float32', shape, context }: ListOptions = {}): TensorList {
+export function empty(options: ListOptions = {}): TensorList {
+  requireOptions(options, 'empty');
+  const { dtype = 'float32', shape, context } = options;
   return apply('EmptyTensorList', [elementShape(shape, 'EmptyTensorList'), UNKNOWN], { element_dtype: dtype }, context);
 }
 
 /** A list of `length` elements, which read as zeros until they are set. */
-export function reserve(length: Size, { dtype = 'float32', shape, context }: ListOptions = {}): TensorList {
+export function reserve(length: Size, options: ListOptions = {}): TensorList {
+  requireOptions(options, 'reserve');
+  const { dtype = 'float32', shape, context } = options;
   const op = 'TensorListReserve';
   return apply(op, [elementShape(shape, op), integers(length, op)], { element_dtype: dtype }, context);
 }

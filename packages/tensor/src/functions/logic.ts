@@ -4,6 +4,7 @@ import type { DType } from '@haft/core';
 import { apply } from '../execution/dispatch.js';
 import { binary, operand, operands, requireTensor, type TensorLike, unary } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireOptions } from '../support/checks.js';
 import type { Tensor } from '../tensor.js';
 
 /** `a === b`, element by element. NaN equals nothing. */
@@ -83,6 +84,7 @@ export interface IsCloseOptions {
 
 /** True where floats are equal, or differ by at most `atol + rtol * abs(b)`. NaN is close to nothing. */
 export function isClose<D extends DType>(a: Tensor<D>, b: Tensor<D>, options: IsCloseOptions = {}): Tensor<'bool'> {
+  requireOptions(options, 'isClose');
   const { rtol = 1e-5, atol = 1e-8 } = options;
   return scope(() => {
     const distance = requireTensor(a, 'isClose').sub(requireTensor(b, 'isClose')).abs();

@@ -5,6 +5,7 @@ import { isComplex } from '@haft/core/internal';
 import { apply } from '../execution/dispatch.js';
 import { binary, operands, partialShapeOf, type TensorLike, unary } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireOptions } from '../support/checks.js';
 import type { Tensor } from '../tensor.js';
 import type { RealOf } from '../values/types.js';
 
@@ -70,7 +71,7 @@ export function neg<D extends DType>(x: Tensor<D>): Tensor<D> {
 
 /** The absolute value. That of a complex number is real. */
 export function abs<D extends DType>(x: Tensor<D>): Tensor<RealOf<D>> {
-  return unary(isComplex(x?.dtype) ? 'ComplexAbs' : 'Abs', x);
+  return unary(x?.dtype !== undefined && isComplex(x.dtype) ? 'ComplexAbs' : 'Abs', x);
 }
 
 /** -1, 0 or 1, by the sign of `x`. NaN stays NaN. */
@@ -237,6 +238,7 @@ export interface MatmulOptions {
 
 /** The matrix product over the last two axes. Any axes before them are a batch, and broadcast. */
 export function matmul<D extends DType>(a: TensorLike<D>, b: TensorLike<D>, options: MatmulOptions = {}): Tensor<D> {
+  requireOptions(options, 'matmul');
   const { transposeA = false, transposeB = false } = options;
   const inputs = operands([a, b], 'MatMul');
   const isPlain = inputs.every((x) => !isComplex(x.dtype) && (partialShapeOf(x)?.length ?? 3) <= 2);

@@ -5,6 +5,7 @@ import { invalidArgument, isFloat, isHalf } from '@haft/core/internal';
 import { requireTensor } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
 import { axisOf } from '../support/axes.js';
+import { requireOptions } from '../support/checks.js';
 import type { Tensor } from '../tensor.js';
 import { rsqrt, squaredDifference } from './math.js';
 import { type Axes, mean } from './reduce.js';
@@ -51,7 +52,9 @@ function normalize<D extends DType>(
   return scope(() => {
     const values = widened(x, name);
     const given = [options.mean, options.variance, options.scale, options.offset];
-    const [givenMean, givenVariance, scale, offset] = given.map((each) => each && fit(widened(each, name)));
+    const [givenMean, givenVariance, scale, offset] = given.map((each) =>
+      each == null ? undefined : fit(widened(each, name)),
+    );
     const center = givenMean ?? mean(values, axes, { keepDims: true });
     const variance = givenVariance ?? mean(squaredDifference(values, center), axes, { keepDims: true });
     let result = values.sub(center).mul(rsqrt(variance.add(options.epsilon ?? 1e-3)));
@@ -63,12 +66,14 @@ function normalize<D extends DType>(
 
 /** Normalises each example over its features. `scale` and `offset` broadcast against `x`. */
 export function layerNorm<D extends DType>(x: Tensor<D>, options: LayerNormOptions = {}): Tensor<D> {
+  requireOptions(options, 'layerNorm');
   const { axes = -1, scale, offset, epsilon } = options;
   return normalize(x, axes, { scale, offset, epsilon }, 'layerNorm');
 }
 
 /** Normalises each channel over all other axes. The tensors among the options have an element for each channel. */
 export function batchNorm<D extends DType>(x: Tensor<D>, options: BatchNormOptions = {}): Tensor<D> {
+  requireOptions(options, 'batchNorm');
   const channels = axisOf(requireTensor(x, 'batchNorm'), options.axis ?? -1, 'batchNorm');
   const others = [...new Array(x.rank).keys()].toSpliced(channels, 1);
   const shape = [x.partialShape?.[channels] ?? -1, ...others.slice(channels).map(() => 1)];

@@ -5,6 +5,7 @@ import { invalidArgument } from '@haft/core/internal';
 import { apply, type Input } from '../execution/dispatch.js';
 import { integers, operand, requireTensor, type ShapeLike, type Size } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireNumbers, requireOptions } from '../support/checks.js';
 import { type Seed, seedInput, streamInputs } from '../support/random-stream.js';
 import { Tensor } from '../tensor.js';
 import { type CreateOptions, range } from './create.js';
@@ -42,7 +43,9 @@ export interface UniformOptions<D extends DType> extends RandomOptions<D> {
 
 /** Floats or integers, evenly spread over [min, max). */
 export function uniform<D extends DType = 'float32'>(shape: ShapeLike, options: UniformOptions<D> = {}): Tensor<D> {
+  requireOptions(options, 'uniform');
   const { min = 0, max, dtype } = options;
+  requireNumbers({ min, max }, 'random.uniform');
   if (dtype === undefined || !['int32', 'int64', 'uint32', 'uint64'].includes(dtype)) {
     return scope(() =>
       scaled(draw('StatelessRandomUniformV2', shape, options), Number(max ?? 1) - Number(min), Number(min)),
@@ -63,6 +66,7 @@ export interface NormalOptions<D extends DType> extends RandomOptions<D> {
 
 /** Normally distributed floats. */
 export function normal<D extends DType = 'float32'>(shape: ShapeLike, options: NormalOptions<D> = {}): Tensor<D> {
+  requireOptions(options, 'normal');
   return scope(() => scaled(draw('StatelessRandomNormalV2', shape, options), options.stddev ?? 1, options.mean ?? 0));
 }
 
@@ -71,6 +75,7 @@ export function truncatedNormal<D extends DType = 'float32'>(
   shape: ShapeLike,
   options: NormalOptions<D> = {},
 ): Tensor<D> {
+  requireOptions(options, 'truncatedNormal');
   return scope(() =>
     scaled(draw('StatelessTruncatedNormalV2', shape, options), options.stddev ?? 1, options.mean ?? 0),
   );
@@ -82,6 +87,7 @@ export function categorical(
   count: Size = 1,
   options: Pick<RandomOptions<DType>, 'seed'> = {},
 ): Tensor<'int32'> {
+  requireOptions(options, 'categorical');
   const op = 'StatelessMultinomial';
   return scope(() => {
     if (requireTensor(logits, op).partialShape?.length === 1)
@@ -96,6 +102,7 @@ export function permutation(
   count: Size,
   options: Pick<RandomOptions<DType>, 'seed' | 'context'> = {},
 ): Tensor<'int32'> {
+  requireOptions(options, 'permutation');
   const op = 'StatelessShuffle';
   return scope(() => {
     const ordered = range(0, count, { dtype: 'int32', context: options.context });
@@ -105,5 +112,6 @@ export function permutation(
 
 /** The slices of `x` along its first axis, in a random order. One seed gives one order to all tensors of a length. */
 export function shuffle<D extends DType>(x: Tensor<D>, options: Pick<RandomOptions<D>, 'seed'> = {}): Tensor<D> {
+  requireOptions(options, 'shuffle');
   return scope(() => gather(x, permutation(sizeOf(x, 0), { seed: options.seed, context: x.context })));
 }

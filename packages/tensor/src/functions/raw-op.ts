@@ -6,6 +6,7 @@ import { dispatch, liveHandle } from '../execution/dispatch.js';
 import { toHost } from '../execution/host-transfer.js';
 import { requireTensor } from '../execution/operands.js';
 import { outsideTrace } from '../execution/state.js';
+import { requireOptions } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 
@@ -33,6 +34,9 @@ export function rawOp(
   attrs: RawAttrs = {},
   options: RawOpOptions = {},
 ): Tensor[] {
+  if (typeof name !== 'string') throw invalidArgument(`rawOp: expected the name of an op, not ${describe(name)}.`);
+  requireOptions(attrs, name);
+  requireOptions(options, name);
   if (!Array.isArray(inputs))
     throw invalidArgument(`${name}: the inputs must be a list of tensors, not ${describe(inputs)}.`);
   const def = findOp(name);

@@ -4,6 +4,7 @@ import type { DType } from '@haft/core';
 import { apply } from '../execution/dispatch.js';
 import { integers, operand, requireTensor, withIntegers } from '../execution/operands.js';
 import { allAxes } from '../support/axes.js';
+import { requireOptions } from '../support/checks.js';
 import type { Tensor } from '../tensor.js';
 
 /** One axis or several. A negative one counts from the end. */
@@ -23,36 +24,43 @@ function reduce<D extends DType>(op: string, x: Tensor<D>, axes: Axes | undefine
 
 /** The sum along the given axes, or of everything. */
 export function sum<D extends DType>(x: Tensor<D>, axes?: Axes, options?: ReduceOptions): Tensor<D> {
+  requireOptions(options, 'sum');
   return reduce('Sum', x, axes, options);
 }
 
 /** The mean along the given axes, or of everything. That of integers is truncated. */
 export function mean<D extends DType>(x: Tensor<D>, axes?: Axes, options?: ReduceOptions): Tensor<D> {
+  requireOptions(options, 'mean');
   return reduce('Mean', x, axes, options);
 }
 
 /** The product along the given axes, or of everything. */
 export function prod<D extends DType>(x: Tensor<D>, axes?: Axes, options?: ReduceOptions): Tensor<D> {
+  requireOptions(options, 'prod');
   return reduce('Prod', x, axes, options);
 }
 
 /** The largest element along the given axes, or of all. NaN wins. */
 export function max<D extends DType>(x: Tensor<D>, axes?: Axes, options?: ReduceOptions): Tensor<D> {
+  requireOptions(options, 'max');
   return reduce('Max', x, axes, options);
 }
 
 /** The smallest element along the given axes, or of all. NaN wins. */
 export function min<D extends DType>(x: Tensor<D>, axes?: Axes, options?: ReduceOptions): Tensor<D> {
+  requireOptions(options, 'min');
   return reduce('Min', x, axes, options);
 }
 
 /** Whether every element is true, along the given axes or overall. */
 export function all<D extends DType>(x: Tensor<D>, axes?: Axes, options?: ReduceOptions): Tensor<D> {
+  requireOptions(options, 'all');
   return reduce('All', x, axes, options);
 }
 
 /** Whether some element is true, along the given axes or overall. */
 export function any<D extends DType>(x: Tensor<D>, axes?: Axes, options?: ReduceOptions): Tensor<D> {
+  requireOptions(options, 'any');
   return reduce('Any', x, axes, options);
 }
 
@@ -80,15 +88,18 @@ function scan<D extends DType>(op: string, x: Tensor<D>, axis: number, { exclusi
 
 /** Running sums along an axis, by default the first. */
 export function cumsum<D extends DType>(x: Tensor<D>, axis = 0, options: ScanOptions = {}): Tensor<D> {
+  requireOptions(options, 'cumsum');
   return scan('Cumsum', x, axis, options);
 }
 
 /** Running products along an axis, by default the first. */
 export function cumprod<D extends DType>(x: Tensor<D>, axis = 0, options: ScanOptions = {}): Tensor<D> {
+  requireOptions(options, 'cumprod');
   return scan('Cumprod', x, axis, options);
 }
 
 /** The logarithms of the running sums of `exp(x)`, without overflow or underflow. */
 export function logCumsumExp<D extends DType>(x: Tensor<D>, axis = 0, options: ScanOptions = {}): Tensor<D> {
+  requireOptions(options, 'logCumsumExp');
   return scan('CumulativeLogsumexp', x, axis, options);
 }

@@ -6,7 +6,9 @@ import { apply, dispatch } from '../execution/dispatch.js';
 import { integers, operand, requireTensor, type Size, type TensorLike, unary } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
 import { axisOf } from '../support/axes.js';
+import { requireOptions } from '../support/checks.js';
 import type { Tensor } from '../tensor.js';
+import { describe } from '../values/from-values.js';
 import { reverse, shapeOf, swapAxes } from './shape.js';
 
 /** The elements that `topK` chose, and where they were. */
@@ -47,11 +49,13 @@ function sorted<D extends DType>(x: Tensor<D>, axis: number, { descending }: Sor
 
 /** Sorts along an axis, by default the last. NaN counts as the largest. */
 export function sort<D extends DType>(x: Tensor<D>, axis = -1, options: SortOptions = {}): Tensor<D> {
+  requireOptions(options, 'sort');
   return scope(() => sorted(requireAxis(x, axis, 'sort'), axis, options).values);
 }
 
 /** The positions that `sort` takes its elements from. Equal elements keep their order. */
 export function argSort(x: Tensor, axis = -1, options: SortOptions = {}): Tensor<'int32'> {
+  requireOptions(options, 'argSort');
   return scope(() => sorted(requireAxis(x, axis, 'argSort'), axis, options).indices);
 }
 
@@ -104,10 +108,12 @@ export interface SearchSortedOptions {
 export function searchSorted<D extends DType>(
   sequence: Tensor<D>,
   values: Tensor<D>,
-  { side = 'left' }: SearchSortedOptions = {},
+  options: SearchSortedOptions = {},
 ): Tensor<'int32'> {
+  requireOptions(options, 'searchSorted');
+  const { side = 'left' } = options;
   if (side !== 'left' && side !== 'right')
-    throw invalidArgument(`searchSorted: side is 'left' or 'right', not ${side}.`);
+    throw invalidArgument(`searchSorted: side is 'left' or 'right', not ${describe(side)}.`);
   const shapes = [requireAxis(sequence, -1, 'searchSorted'), requireTensor(values, 'searchSorted')].map(
     (x) => x.partialShape,
   );

@@ -15,6 +15,7 @@ import {
 } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
 import { allAxes, axisOf } from '../support/axes.js';
+import { requireOptions } from '../support/checks.js';
 import type { Tensor } from '../tensor.js';
 import type { Axes } from './reduce.js';
 
@@ -114,7 +115,9 @@ export interface MirrorPadOptions {
 
 /** Surrounds `x` with its mirror image. */
 export function mirrorPad<D extends DType>(x: Tensor<D>, amounts: Padding, options: MirrorPadOptions = {}): Tensor<D> {
-  const mode = String(options.mode ?? 'reflect').toUpperCase();
+  requireOptions(options, 'mirrorPad');
+  const given = options.mode ?? 'reflect';
+  const mode = typeof given === 'string' ? given.toUpperCase() : given;
   return apply('MirrorPad', [operand(x, 'MirrorPad'), integers(amounts, 'MirrorPad')], { mode });
 }
 

@@ -4,6 +4,7 @@ import type { DType } from '@haft/core';
 import { apply } from '../execution/dispatch.js';
 import { integers, operand, operands, type Size } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireList, requireOptions } from '../support/checks.js';
 import {
   acrossImage,
   asImage,
@@ -61,6 +62,7 @@ export function conv1d<D extends DType>(
   filter: Tensor<D>,
   options: Omit<ConvOptions, 'padding'> & { readonly padding?: ConvOptions['padding'] | 'causal' } = {},
 ): Tensor<D> {
+  requireOptions(options, 'conv1d');
   const [strides, dilations] = [options.strides ?? 1, options.dilations ?? 1].map(asPlanar);
   return scope(() => {
     const [image, taps] = [asImage(x, 1, 'conv1d'), asImage(filter, 0, 'conv1d')];
@@ -72,11 +74,13 @@ export function conv1d<D extends DType>(
 
 /** Slides a filter of shape `[height, width, in, out]`. If `in` divides the image's channels, they form groups. */
 export function conv2d<D extends DType>(x: Tensor<D>, filter: Tensor<D>, options: ConvOptions = {}): Tensor<D> {
+  requireOptions(options, 'conv2d');
   return apply('Conv2D', operands([x, filter], 'Conv2D'), convAttrs(options, 2, 'Conv2D'));
 }
 
 /** Slides a filter of shape `[depth, height, width, in, out]` over volumes. */
 export function conv3d<D extends DType>(x: Tensor<D>, filter: Tensor<D>, options: ConvOptions = {}): Tensor<D> {
+  requireOptions(options, 'conv3d');
   const { padding } = options;
   if (!Array.isArray(padding)) return apply('Conv3D', operands([x, filter], 'Conv3D'), convAttrs(options, 3, 'Conv3D'));
   return scope(() => conv3d(pad(x, [[0, 0], ...padding, [0, 0]]), filter, { ...options, padding: 'valid' }));
@@ -88,6 +92,8 @@ export function conv2dTranspose<D extends DType>(
   filter: Tensor<D>,
   options: ConvTransposeOptions = {},
 ): Tensor<D> {
+  requireOptions(options, 'conv2dTranspose');
+  if (options.outputSize !== undefined) requireList(options.outputSize, 'conv2dTranspose', 'outputSize');
   const op = 'Conv2DBackpropInput';
   const attrs = convAttrs(options, 2, op);
   const [image, taps] = [x, filter].map((each) => withRank(each, 4, 'conv2dTranspose'));
@@ -104,36 +110,43 @@ export function depthwiseConv2d<D extends DType>(
   filter: Tensor<D>,
   options: ConvOptions = {},
 ): Tensor<D> {
+  requireOptions(options, 'depthwiseConv2d');
   const op = 'DepthwiseConv2dNative';
   return apply(op, operands([x, filter], op), convAttrs(options, 2, op));
 }
 
 /** The largest value in each window. */
 export function maxPool2d<D extends DType>(x: Tensor<D>, options: PoolOptions): Tensor<D> {
+  requireOptions(options, 'maxPool2d');
   return pool('MaxPool', x, options, 2);
 }
 
 /** The mean of each window. Padding does not count. */
 export function avgPool2d<D extends DType>(x: Tensor<D>, options: PoolOptions): Tensor<D> {
+  requireOptions(options, 'avgPool2d');
   return pool('AvgPool', x, options, 2);
 }
 
 /** The largest value in each window of a sequence. */
 export function maxPool1d<D extends DType>(x: Tensor<D>, options: PoolOptions): Tensor<D> {
+  requireOptions(options, 'maxPool1d');
   return poolSequence('MaxPool', x, options, 'maxPool1d');
 }
 
 /** The mean of each window of a sequence. Padding does not count. */
 export function avgPool1d<D extends DType>(x: Tensor<D>, options: PoolOptions): Tensor<D> {
+  requireOptions(options, 'avgPool1d');
   return poolSequence('AvgPool', x, options, 'avgPool1d');
 }
 
 /** The largest value in each window of a volume. */
 export function maxPool3d<D extends DType>(x: Tensor<D>, options: PoolOptions): Tensor<D> {
+  requireOptions(options, 'maxPool3d');
   return pool('MaxPool3D', x, options, 3);
 }
 
 /** The mean of each window of a volume. Padding does not count. */
 export function avgPool3d<D extends DType>(x: Tensor<D>, options: PoolOptions): Tensor<D> {
+  requireOptions(options, 'avgPool3d');
   return pool('AvgPool3D', x, options, 3);
 }

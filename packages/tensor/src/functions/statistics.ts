@@ -13,6 +13,7 @@ import {
   unary,
 } from '../execution/operands.js';
 import { scope } from '../execution/scope.js';
+import { requireOptions } from '../support/checks.js';
 import { inFullPrecision } from '../support/floats.js';
 import type { Tensor } from '../tensor.js';
 import { zerosLike } from './create.js';
@@ -23,6 +24,7 @@ import { shapeOf } from './shape.js';
 
 /** `log(sum(exp(x)))` along the given axes, or of everything, without overflow or underflow. */
 export function logSumExp<D extends DType>(x: Tensor<D>, axes?: Axes, options?: ReduceOptions): Tensor<D> {
+  requireOptions(options, 'logSumExp');
   return inFullPrecision(x, 'logSumExp', (values) => {
     const largest = unary('StopGradient', values).max(axes, { keepDims: true });
     const shift = where(isFiniteFloat(largest), largest, 0);
@@ -47,16 +49,19 @@ function varianceOf(x: Tensor, axes: Axes | undefined, { correction = 0, keepDim
 
 /** The mean squared distance from the mean, along the given axes or of everything. */
 export function variance<D extends DType>(x: Tensor<D>, axes?: Axes, options: VarianceOptions = {}): Tensor<D> {
+  requireOptions(options, 'variance');
   return inFullPrecision(x, 'variance', (values) => varianceOf(values, axes, options));
 }
 
 /** The standard deviation: the square root of `variance`. */
 export function std<D extends DType>(x: Tensor<D>, axes?: Axes, options: VarianceOptions = {}): Tensor<D> {
+  requireOptions(options, 'std');
   return inFullPrecision(x, 'std', (values) => varianceOf(values, axes, options).sqrt());
 }
 
 /** How many elements are not zero, false or empty, along the given axes or overall. */
 export function countNonzero(x: Tensor, axes?: Axes, options?: ReduceOptions): Tensor<'int32'> {
+  requireOptions(options, 'countNonzero');
   return scope(() =>
     notEqual(x, zerosLike(requireTensor(x, 'countNonzero')))
       .cast('int32')
@@ -74,8 +79,10 @@ export interface BincountOptions<D extends DType> {
 export function bincount<D extends DType = 'int32'>(
   values: Tensor,
   size: Size,
-  { weights }: BincountOptions<D> = {},
+  options: BincountOptions<D> = {},
 ): Tensor<D> {
+  requireOptions(options, 'bincount');
+  const { weights } = options;
   const op = 'DenseBincount';
   const { dtype, partialShape } = requireTensor(values, 'bincount');
   if (weights !== undefined && !areCompatible(requireTensor(weights, 'bincount').partialShape, partialShape)) {

@@ -3,6 +3,7 @@
 import { invalidArgument } from '@haft/core/internal';
 import { apply, dispatch } from '../execution/dispatch.js';
 import { integers, operand, operands, type TensorLike } from '../execution/operands.js';
+import { requireOptions } from '../support/checks.js';
 import type { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 
@@ -15,7 +16,9 @@ export interface JoinOptions {
 }
 
 /** Joins tensors of one shape, element by element. A scalar joins every element. */
-export function join(parts: readonly Text[], { separator }: JoinOptions = {}): Tensor<'string'> {
+export function join(parts: readonly Text[], options: JoinOptions = {}): Tensor<'string'> {
+  requireOptions(options, 'join');
+  const { separator } = options;
   return apply('StringJoin', operands(parts, 'StringJoin'), { separator });
 }
 
@@ -27,7 +30,9 @@ export interface ReduceJoinOptions extends JoinOptions {
 }
 
 /** Joins the strings along an axis. */
-export function reduceJoin(x: Text, { axis = -1, separator, keepDims }: ReduceJoinOptions = {}): Tensor<'string'> {
+export function reduceJoin(x: Text, options: ReduceJoinOptions = {}): Tensor<'string'> {
+  requireOptions(options, 'reduceJoin');
+  const { axis = -1, separator, keepDims } = options;
   const inputs = [operand(x, 'ReduceJoin', 'string'), integers(axis, 'ReduceJoin')];
   return apply('ReduceJoin', inputs, { separator, keep_dims: keepDims });
 }
@@ -60,11 +65,13 @@ function unitAttr({ unit = 'character' }: UnitOptions, op: string): { unit: stri
 
 /** The length of each string. */
 export function length(x: Text, options: UnitOptions = {}): Tensor<'int32'> {
+  requireOptions(options, 'length');
   return apply('StringLength', [operand(x, 'StringLength', 'string')], unitAttr(options, 'StringLength'));
 }
 
 /** At most `count` characters from `start`, which counts from the end if it is negative, and must lie in the string. */
 export function substr(x: Text, start: TensorLike, count: TensorLike, options: UnitOptions = {}): Tensor<'string'> {
+  requireOptions(options, 'substr');
   const first = integers(start, 'Substr');
   const inputs = [operand(x, 'Substr', 'string'), first, operand(count, 'Substr', first.dtype)];
   return apply('Substr', inputs, unitAttr(options, 'Substr'));
@@ -88,7 +95,9 @@ export interface Tokens {
 }
 
 /** Splits each string of a vector. Only a separator that is given can leave empty tokens. */
-export function split(x: Text, { separator = '', maxSplit }: SplitOptions = {}): Tokens {
+export function split(x: Text, options: SplitOptions = {}): Tokens {
+  requireOptions(options, 'split');
+  const { separator = '', maxSplit } = options;
   const inputs = [x, separator].map((input) => operand(input, 'StringSplitV2', 'string'));
   const [indices, values, shape] = dispatch('StringSplitV2', inputs, { maxsplit: maxSplit });
   return { indices, values, shape } as Tokens;
@@ -107,6 +116,7 @@ export function regexReplace(
   rewrite: string,
   options: ReplaceOptions = {},
 ): Tensor<'string'> {
+  requireOptions(options, 'regexReplace');
   const attrs = { pattern, rewrite, replace_global: options.all };
   return apply('StaticRegexReplace', [operand(x, 'StaticRegexReplace', 'string')], attrs);
 }
@@ -121,6 +131,7 @@ export function toNumber<D extends 'float32' | 'float64' | 'int32' | 'int64' | '
   x: Text,
   options: { readonly dtype?: D } = {},
 ): Tensor<D> {
+  requireOptions(options, 'toNumber');
   return apply('StringToNumber', [operand(x, 'StringToNumber', 'string')], { out_type: options.dtype });
 }
 
@@ -136,6 +147,7 @@ export interface AsStringOptions {
 
 /** Writes each number or bool as text. */
 export function asString(x: TensorLike, options: AsStringOptions = {}): Tensor<'string'> {
+  requireOptions(options, 'asString');
   const { precision, scientific, width, fill } = options;
   // To printf, a space asks for room for a sign, which padding alone does not need.
   return apply('AsString', [operand(x, 'AsString')], { precision, scientific, width, fill: fill === ' ' ? '' : fill });

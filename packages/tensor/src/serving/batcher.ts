@@ -7,6 +7,7 @@ import type { Context } from '../execution/contexts.js';
 import { requireTensor } from '../execution/operands.js';
 import { keep, scope } from '../execution/scope.js';
 import { checkSignal } from '../execution/signals.js';
+import { requireOptions } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 import { batchKey, disposeAll, join, mapValues, rowsOf, separate, type Tensors } from './batch.js';
@@ -66,7 +67,9 @@ export class Batcher {
   readonly #waiting = new Set<Request>();
   #isWorking = false;
 
-  constructor(compute: BatchFunction, { maxBatchSize = 32, maxWaiting = 256 }: BatcherOptions = {}) {
+  constructor(compute: BatchFunction, options: BatcherOptions = {}) {
+    requireOptions(options, 'Batcher');
+    const { maxBatchSize = 32, maxWaiting = 256 } = options;
     if (typeof compute !== 'function') throw invalidArgument(`Batcher: expected a function, not ${describe(compute)}.`);
     this.#compute = compute;
     this.#maxBatchSize = positive(maxBatchSize, 'maxBatchSize');

@@ -3,10 +3,11 @@ import { normalizeAxis } from '@haft/ops/internal';
 import { apply } from '../execution/dispatch.js';
 import { integers, unary } from '../execution/operands.js';
 import type { Tensor } from '../tensor.js';
+import { describe } from '../values/from-values.js';
 
 /** Counts a negative axis from the end. */
 export function axisOf(x: Tensor, axis: number, op: string): number {
-  if (!Number.isInteger(axis)) throw invalidArgument(`${op}: an axis is a whole number, not ${axis}.`);
+  if (!Number.isInteger(axis)) throw invalidArgument(`${op}: an axis is a whole number, not ${describe(axis)}.`);
   return normalizeAxis(axis, x.rank, `${op}: axis`);
 }
 

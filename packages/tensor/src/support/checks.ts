@@ -34,3 +34,20 @@ export function checkOptions<T>(owner: string, options: T, known: readonly (keyo
   if (unknown === undefined) return;
   throw invalidArgument(`${owner}: there is no option '${unknown}'. The options are ${known.join(', ')}.`);
 }
+
+/** A bare value in the place of options, as in `zeros([2], 'int32')`, would otherwise be ignored in silence. */
+export function requireOptions(options: unknown, op: string): void {
+  if (options === undefined || isPlainObject(options)) return;
+  throw invalidArgument(`${op}: options are given by name, in an object, not as ${describe(options)}.`);
+}
+
+export function requireList(value: unknown, op: string, name: string): void {
+  if (!Array.isArray(value)) throw invalidArgument(`${op}: ${name} must be a list, not ${describe(value)}.`);
+}
+
+export function requireNumbers(values: Readonly<Record<string, unknown>>, op: string): void {
+  for (const [name, value] of Object.entries(values)) {
+    if (value === undefined || typeof value === 'number' || typeof value === 'bigint') continue;
+    throw invalidArgument(`${op}: ${name} must be a number, not ${describe(value)}.`);
+  }
+}

@@ -3,7 +3,7 @@
 import { DevicePlacement } from '@haft/backend-custom-device';
 import type { HostTensor } from '@haft/core';
 import { encodeNumbers, hostScalar, invalidArgument } from '@haft/core/internal';
-import { type Context, defaultContext, eagerContextOf } from '../execution/contexts.js';
+import { type Context, checkContext, defaultContext, eagerContextOf } from '../execution/contexts.js';
 import { apply, dispatch, type Input } from '../execution/dispatch.js';
 import { fromHost } from '../execution/host-transfer.js';
 import { excludeFromMemory, uncounted } from '../execution/memory.js';
@@ -62,6 +62,7 @@ function createGenerator(context: Context): Variable {
 }
 
 function generatorFor(context: Context): Variable {
+  checkContext(context, 'random');
   // Not by name, which two plug-ins may share.
   const device = DevicePlacement.classof(context) || !('device' in context) ? context : context.device;
   // It serves every context of the device, and must not make their ops async.

@@ -10,7 +10,11 @@ import { describe } from '../values/from-values.js';
 
 /** A value for each spatial axis, between ones for the batch and the channels. */
 export function acrossImage(values: PerAxis, spatialRank: number): number[] {
-  return [1, ...(Array.isArray(values) ? values : new Array(spatialRank).fill(values)), 1];
+  const each = Array.isArray(values) ? values : new Array(spatialRank).fill(values);
+  if (each.every((value) => typeof value === 'number')) return [1, ...each, 1];
+  throw invalidArgument(
+    `A window's size, strides and dilations are numbers or lists of them, not ${describe(values)}.`,
+  );
 }
 
 export function paddingAttrs(padding: ConvOptions['padding'], op: string): Attrs {

@@ -5,6 +5,7 @@ import { invalidArgument, isDifferentiable } from '@haft/core/internal';
 import { requireTensor, unary } from '../execution/operands.js';
 import { currentScope, keep } from '../execution/scope.js';
 import { zerosLike } from '../functions/create.js';
+import { requireList, requireOptions } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import { describe } from '../values/from-values.js';
 import type { Variable } from '../variable.js';
@@ -136,10 +137,10 @@ export interface VariableGrads<Value> {
 }
 
 /** Runs `f`, and gives its value with the gradient of its sum by each variable. */
-export function variableGrads<Y extends Tensor>(
-  f: () => Y,
-  { variables }: VariableGradsOptions = {},
-): VariableGrads<Y> {
+export function variableGrads<Y extends Tensor>(f: () => Y, options: VariableGradsOptions = {}): VariableGrads<Y> {
+  requireOptions(options, 'variableGrads');
+  const { variables } = options;
+  if (variables !== undefined) requireList(variables, 'variableGrads', 'variables');
   const tape = new GradientTape({ watchVariables: variables === undefined });
   try {
     tape.watch(...(variables ?? []));

@@ -3,6 +3,7 @@
 import type { TensorSpec } from '@haft/core';
 import { areCompatible, formatType, invalidArgument, isDType } from '@haft/core/internal';
 import { Tensor } from '../tensor.js';
+import { refuseAnotherCopy } from '../values/copies.js';
 import { describe } from '../values/from-values.js';
 import { Variable } from '../variable.js';
 import { childrenOf } from './tree.js';
@@ -37,8 +38,9 @@ function leafKey(value: unknown): string {
   if (typeof value === 'bigint') return `${value}n`;
   const hasIdentity =
     typeof value === 'function' || typeof value === 'symbol' || (typeof value === 'object' && value !== null);
-  if (hasIdentity) return `#${identityOf(value)}`;
-  return Object.is(value, -0) ? '-0' : String(value);
+  if (!hasIdentity) return Object.is(value, -0) ? '-0' : String(value);
+  refuseAnotherCopy(value);
+  return `#${identityOf(value)}`;
 }
 
 function isSpec(declared: unknown): declared is TensorSpec {

@@ -5,7 +5,7 @@ import { contextOf, liveHandle, withHandles } from '../execution/dispatch.js';
 import { requireTensor } from '../execution/operands.js';
 import { currentScope } from '../execution/scope.js';
 import { activeContext, type Recording, state, withState } from '../execution/state.js';
-import { checkGradient } from '../support/checks.js';
+import { checkGradient, requireOptions } from '../support/checks.js';
 import { Tensor } from '../tensor.js';
 import type { Variable } from '../variable.js';
 import { requireFunction, requireSynchronous } from './callbacks.js';
@@ -29,7 +29,9 @@ export class GradientTape implements Disposable {
   readonly #variables = new Set<Variable>();
   #isDisposed = false;
 
-  constructor({ persistent = false, watchVariables = true }: GradientTapeOptions = {}) {
+  constructor(options: GradientTapeOptions = {}) {
+    requireOptions(options, 'GradientTape');
+    const { persistent = false, watchVariables = true } = options;
     this.#tape = new Tape(persistent);
     const onVariable = (variable: Variable): void => {
       if (!variable.trainable || variable.isDisposed || !isDifferentiable(variable.dtype)) return;

@@ -3,6 +3,7 @@ import type { Context } from '../execution/contexts.js';
 import { contextOf, contextOfInputs, type Input } from '../execution/dispatch.js';
 import { stillHold } from '../execution/setting.js';
 import { state } from '../execution/state.js';
+import { requireOptions } from '../support/checks.js';
 import { Variable } from '../variable.js';
 import { type CallKey, callKey, type SignatureTree } from './call-key.js';
 import { requireFunction } from './callbacks.js';
@@ -122,6 +123,7 @@ export function jit<Args extends unknown[], Result>(
   callback: (...args: Args) => Result,
   options: JitOptions = {},
 ): Jitted<Args, Result> {
+  requireOptions(options, 'jit');
   requireFunction(callback, 'jit');
   const cache = new TraceCache(callback, options.name ?? (callback.name || 'anonymous'));
   const jitted = (...args: Args): Result => {

@@ -2,6 +2,7 @@
 
 import { invalidArgument } from '@haft/core/internal';
 import { Tensor } from '../tensor.js';
+import { refuseAnotherCopy } from '../values/copies.js';
 import type { Variable } from '../variable.js';
 
 /** A tensor, or arrays and plain objects of them. */
@@ -26,10 +27,12 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 
 /** A branch's children with their keys, or undefined for a leaf. `depth` is how deep the branch lies. */
 export function childrenOf(value: unknown, depth: number): [unknown, unknown][] | undefined {
-  if (depth > MAX_DEPTH)
+  const isCollection = Array.isArray(value) || value instanceof Map;
+  if (!isCollection && !isPlainObject(value)) return undefined;
+  if (depth >= MAX_DEPTH) {
     throw invalidArgument(`A tree of tensors nests more than ${MAX_DEPTH} deep, or contains itself.`);
-  if (Array.isArray(value) || value instanceof Map) return [...value.entries()];
-  return isPlainObject(value) ? Object.entries(value) : undefined;
+  }
+  return isCollection ? [...value.entries()] : Object.entries(value);
 }
 
 /** A copy of the tree in which `replace` has been applied to each tensor, in order. */
@@ -37,6 +40,7 @@ export function mapTensors<T>(tree: T, replace: (tensor: Tensor, path: readonly 
   const path: unknown[] = [];
   const visit = (value: unknown): unknown => {
     if (value instanceof Tensor) return replace(value, path);
+    refuseAnotherCopy(value);
     const entries = childrenOf(value, path.length)?.map(([key, child]): [unknown, unknown] => {
       path.push(key);
       const mapped = visit(child);

@@ -2,11 +2,13 @@
 
 import type { DType, HostTensor, Shape } from '@haft/core';
 import {
+  checkHeapRoom,
   checkShape,
   decodeNumbers,
   elementCount,
   encodeNumbers,
   formatShape,
+  HEAP_BYTES,
   integerRange,
   invalidArgument,
   isBigInteger,
@@ -17,6 +19,7 @@ import {
   MAX_RANK,
   type NumericData,
 } from '@haft/core/internal';
+import { isOfAnotherCopy, OF_ANOTHER_COPY } from './copies.js';
 import type { Complex, Scalar, TensorValues, TypedArray } from './types.js';
 
 const ARRAY_DTYPES: Readonly<Record<string, DType>> = {
@@ -58,6 +61,7 @@ export function describe(value: unknown): string {
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
   const name = value.constructor?.name ?? 'Object';
+  if (isOfAnotherCopy(value)) return `a ${name} ${OF_ANOTHER_COPY}`;
   return name === 'Object' ? 'an object' : `a ${name}`;
 }
 
@@ -105,6 +109,7 @@ function forEachRow(values: unknown, shape: Shape, op: string, visit: (row: Arra
 function leavesOf(values: unknown, shape: Shape, op: string): ArrayLike<unknown> {
   if (shape.length === 1) return values as ArrayLike<unknown>;
   const leaves: unknown[] = [];
+  checkHeapRoom(elementCount(shape) * HEAP_BYTES.number, () => `${op}: nested arrays of ${formatShape(shape)}`);
   forEachRow(values, shape, op, (row) => {
     for (let index = 0; index < row.length; index++) leaves.push(row[index]);
   });
@@ -128,6 +133,7 @@ function acceptorFor(dtype: DType): (value: unknown) => boolean {
 
 function encode(leaves: ArrayLike<Scalar>, dtype: DType, shape: Shape): HostTensor {
   if (dtype === 'string') {
+    checkHeapRoom(leaves.length * HEAP_BYTES.view, () => `${leaves.length} strings`);
     const encoder = new TextEncoder();
     return { dtype, shape, data: Array.from(leaves as ArrayLike<string>, (text) => encoder.encode(text)) };
   }

@@ -2,11 +2,14 @@
 
 import { type DType, type HostTensor, StatusError } from '@haft/core';
 import {
+  checkHeapRoom,
   decodeNumbers,
   denseStrides,
   elementCount,
   formatNested,
   formatType,
+  HEAP_BYTES,
+  isBigInteger,
   isComplex,
   realDType,
 } from '@haft/core/internal';
@@ -35,6 +38,10 @@ export function toNested(tensor: HostTensor): Nested<Scalar> {
   if (shape.some((_, axis) => elementCount(shape.slice(0, axis + 1)) > MOST_NESTED)) {
     throw new StatusError('RESOURCE_EXHAUSTED', `toArray: ${formatType(tensor)} is too large for arrays. Use data().`);
   }
+  const arrays = shape.reduce((total, _, axis) => total + elementCount(shape.slice(0, axis)), 0);
+  const isBoxed = isComplex(tensor.dtype) || isBigInteger(tensor.dtype) || tensor.dtype === 'string';
+  const elementBytes = elementCount(shape) * (isBoxed ? 2 * HEAP_BYTES.bigint : HEAP_BYTES.number);
+  checkHeapRoom(arrays * HEAP_BYTES.array + elementBytes, () => `toArray: ${formatType(tensor)}`);
   const read = scalarReader(tensor);
   const strides = denseStrides(shape);
   const build = (axis: number, offset: number): Nested<Scalar> =>
