@@ -1,5 +1,6 @@
 // The entry of every root script. It runs before anything is installed, so it imports only Node's own modules.
 
+import { api } from './commands/api.mjs';
 import { bench } from './commands/bench.mjs';
 import { build } from './commands/build.mjs';
 import { docs } from './commands/docs.mjs';
@@ -22,6 +23,7 @@ import { exitWith, Failure } from './support/failure.mjs';
 
 /** @type {Record<string, (args: string[]) => Promise<number>>} Each resolves to its exit status. */
 const COMMANDS = {
+  api,
   asan,
   bench,
   build,

@@ -104,6 +104,7 @@ export function membersOf(declaration) {
     (member) =>
       !ts.isClassStaticBlockDeclaration(member) &&
       !(member.name && (ts.isPrivateIdentifier(member.name) || ts.isComputedPropertyName(member.name))) &&
+      !ts.getJSDocTags(member).some(({ tagName }) => tagName.text === 'internal') &&
       !(ts.getCombinedModifierFlags(member) & ts.ModifierFlags.Private),
   );
 }
