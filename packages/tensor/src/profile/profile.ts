@@ -2,7 +2,6 @@ import { waitingTasks } from '@haft/backend-tfrt/internal';
 import { type ObservedRun, observeRuns } from '@haft/compiler/internal';
 import { invalidArgument } from '@haft/core/internal';
 import { isThenable } from '../execution/scope.js';
-import { requireOptions } from '../support/checks.js';
 import { describe } from '../values/from-values.js';
 import { type Profile, RecordedProfile } from './recorded-profile.js';
 
@@ -32,7 +31,6 @@ function checkArguments(callback: unknown, options: ProfileOptions): void {
 export function profile<T>(callback: () => PromiseLike<T>, options?: ProfileOptions): Promise<Profile<T>>;
 export function profile<T>(callback: () => T, options?: ProfileOptions): Profile<T>;
 export function profile(callback: () => unknown, options: ProfileOptions = {}): Profile | Promise<Profile> {
-  requireOptions(options, 'profile');
   checkArguments(callback, options);
   const runs: ObservedRun[] = [];
   const start = performance.now();
