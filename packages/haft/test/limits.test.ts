@@ -9,6 +9,7 @@ import { promisify } from 'node:util';
 import { runInNewContext } from 'node:vm';
 import { jit } from 'haft';
 import { beforeAll, expect, test, vi } from 'vitest';
+import { writeTable } from '../../formats/test/support/tables.js';
 
 const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 const DATA_KIBIBYTES = 2 ** 20;
@@ -45,6 +46,11 @@ let outcomes: Record<string, { at: string[]; past: string[] }>;
 
 beforeAll(async () => {
   const cwd = mkdtempSync(join(tmpdir(), 'haft-limits-'));
+  const keys = Array.from({ length: 80_000 }, (_, index) => Buffer.from(String(100_000 + index)));
+  writeTable(
+    join(cwd, 'many-entries.index'),
+    keys.map((key) => ({ key, value: new Uint8Array(0) })),
+  );
   const limits = JSON.stringify(Object.fromEntries(tried.map(({ name, limit }) => [name, limit])));
   const program = join(ROOT, 'packages/haft/test/programs/limits.mjs');
   const node = [process.execPath, `--max-old-space-size=${HEAP_MEBIBYTES}`, program, limits];

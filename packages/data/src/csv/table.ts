@@ -1,7 +1,15 @@
 // A CSV file that has been looked through once, so that its rows can then be read in order into columns of known types.
 
 import { StatusError } from '@haft/core';
-import { type IntegerDType, integerRange, invalidArgument, isBigInteger, isFloat } from '@haft/core/internal';
+import {
+  checkHeapRoom,
+  HEAP_BYTES,
+  type IntegerDType,
+  integerRange,
+  invalidArgument,
+  isBigInteger,
+  isFloat,
+} from '@haft/core/internal';
 import { contextOf, toPath } from '@haft/formats/internal';
 import { scope, type Tensor, type TensorValues, tensor } from '@haft/tensor';
 import { type Column, ColumnSurvey, settleColumns } from './column-types.js';
@@ -127,9 +135,19 @@ function toTensors(table: Table, values: readonly ArrayLike<Value>[]): Record<st
   return Object.fromEntries(entries);
 }
 
+/** Floats are collected outside the heap. */
+function heapBytesOfCell({ dtype }: Column): number {
+  if (dtype === 'string') return HEAP_BYTES.string + HEAP_BYTES.view;
+  if (isBigInteger(dtype)) return HEAP_BYTES.bigint;
+  return dtype === 'float32' || dtype === 'float64' ? 0 : HEAP_BYTES.number;
+}
+
 /** Each batch but the last has `batchSize` rows. A table without rows gives none. */
 export async function* batchesOf(table: Table, batchSize: number): AsyncGenerator<Record<string, Tensor>> {
   const { path, columns, options, rowCount } = table;
+  const held = Math.min(batchSize, rowCount);
+  const bytesOfRow = columns.reduce((total, column) => total + heapBytesOfCell(column), 0);
+  checkHeapRoom(held * bytesOfRow, () => `${path}: unless streamCsv reads fewer at a time, its ${held} rows`);
   const changed = (): StatusError => new StatusError('DATA_LOSS', `${path} changed while it was being read.`);
   let [values, filled, done]: [{ [row: number]: Value; length: number }[], number, number] = [[], 0, 0];
   for await (const rows of dataRows(table)) {

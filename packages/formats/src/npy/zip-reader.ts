@@ -1,8 +1,9 @@
 import { pipeline } from 'node:stream';
 import { crc32, createInflateRaw } from 'node:zlib';
-import { invalidArgument, unimplemented } from '@haft/core/internal';
+import { HEAP_BYTES, invalidArgument, unimplemented } from '@haft/core/internal';
 import { ByteReader } from '../io/byte-reader.js';
 import { dataLoss, fileError } from '../io/errors.js';
+import { HeapBudget } from '../io/heap-budget.js';
 import type { InputFile } from '../io/read.js';
 import * as zip from './zip-format.js';
 
@@ -81,7 +82,12 @@ export async function listMembers(file: InputFile): Promise<zip.Member[]> {
   const directory = await readDirectory(file);
   const reader = new ByteReader(directory.bytes, file.path);
   const members: zip.Member[] = [];
-  while (reader.remaining > 0) members.push(readMember(file, reader));
+  const budget = new HeapBudget(file.path);
+  while (reader.remaining > 0) {
+    const member = readMember(file, reader);
+    budget.spend(HEAP_BYTES.object + member.name.length);
+    members.push(member);
+  }
   let limit = directory.offset;
   for (const { offset, packedSize } of members.toSorted((a, b) => b.offset - a.offset)) {
     if (offset + LOCAL_HEADER_BYTES + packedSize > limit) throw damaged(file, 'its members overlap');

@@ -132,6 +132,7 @@ const PAST_ONLY = {
     (percent) => zeros([shareOfHeap(percent / 64), 1], { dtype: 'uint8' }).toArray(),
     (percent) => haft.readNpy(file('a.npy', npy('|S1', shareOfHeap(percent / 64)), 128 + shareOfHeap(percent / 64))),
     (percent) => haft.strings.asString(zeros([shareOfHeap(percent / 64)], int32)),
+    () => haft.readCsv(file('a.csv', ['a,b,c,d,e,f,g,h\n', 'x,x,x,x,x,x,x,x\n'.repeat(100_000)])),
     () => tensor(new Array(2 ** 16).fill(ones(2 ** 16))),
   ],
   'Outputs of one op': [(count) => zeros([count, 0]).unstack(), (count) => zeros([0]).split(count)],
@@ -143,6 +144,7 @@ const PAST_ONLY = {
   ],
   'Bytes of a graph as text': [(bytes) => haft.loadGraphDef(file('large.pbtxt', ['node {'.padEnd(1024)], bytes))],
   'Heap that the parts': [
+    () => haft.openCheckpoint('many-entries'),
     () => haft.loadGraphDef(file('many.pb', ['\x0a\x00'.repeat(2 ** 22)])),
     () => haft.loadGraphDef(file('many.pbtxt', ['node{}'.repeat(2 ** 21)])),
     () => haft.readSafetensors(file('many', [littleEndian(8, 3 * 2 ** 22), '[],'.repeat(2 ** 22)])),

@@ -1,6 +1,8 @@
+import { HEAP_BYTES } from '@haft/core/internal';
 import { ByteReader } from '../../io/byte-reader.js';
 import { ByteWriter } from '../../io/byte-writer.js';
 import { dataLoss } from '../../io/errors.js';
+import { HeapBudget } from '../../io/heap-budget.js';
 import type { InputFile } from '../../io/read.js';
 import { crc32c, mask } from '../crc32c.js';
 import { FOOTER_BYTES, MAGIC, type Range, SNAPPY, type TableEntry, TRAILER_BYTES, UNCOMPRESSED } from './format.js';
@@ -19,6 +21,9 @@ export interface TableValue {
   /** A part of it, as `InputFile.chunks` gives one. The checksum is known to be right only after the last chunk. */
   chunks(file: InputFile, range: Range): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
+
+/** An entry's key and value, and what its reader then makes of them. */
+const ENTRY_HEAP_BYTES = 4 * HEAP_BYTES.object;
 
 interface Trailer {
   readonly compression: number;
@@ -108,7 +113,9 @@ export class Table {
 
   private constructor(index: Uint8Array, path: string) {
     let end = 0;
+    const budget = new HeapBudget(path);
     this.#blocks = Array.from(entriesIn(index, path), ({ key, value }) => {
+      budget.spend(ENTRY_HEAP_BYTES);
       const range = readRange(new ByteReader(value, path));
       if (range.offset < end) throw dataLoss(`${path} is damaged: its blocks overlap.`);
       end = range.offset + range.length + TRAILER_BYTES;
@@ -128,10 +135,12 @@ export class Table {
 
   async entries(file: InputFile): Promise<TableEntry[]> {
     const entries: TableEntry[] = [];
+    const budget = new HeapBudget(file.path);
     for (const { range } of this.#blocks) {
       for (const entry of entriesIn(await readBlock(file, range), file.path)) {
         const isSorted = entries.length === 0 || Buffer.compare(entries[entries.length - 1].key, entry.key) < 0;
         if (!isSorted) throw dataLoss(`${file.path} is damaged: its keys are out of order.`);
+        budget.spend(ENTRY_HEAP_BYTES + entry.key.length);
         entries.push(entry);
       }
     }
