@@ -27,7 +27,13 @@ export function dataLoss(message: string): StatusError {
 export function fileError(error: unknown, what: string): StatusError {
   if (error instanceof StatusError) return error;
   const { code, message } = error as NodeJS.ErrnoException;
-  return new StatusError(CODES.get(code) ?? 'INVALID_ARGUMENT', `${what}: ${message}`, { cause: error });
+  // When the engine cannot allocate a buffer, its error has no code.
+  const isOutOfMemory = error instanceof RangeError && message.includes('allocation failed');
+  return new StatusError(
+    isOutOfMemory ? 'RESOURCE_EXHAUSTED' : (CODES.get(code) ?? 'INVALID_ARGUMENT'),
+    `${what}: ${message}`,
+    { cause: error },
+  );
 }
 
 /** Runs `action`, and throws what it throws as `fileError` does. */

@@ -139,6 +139,8 @@ const PAST_ONLY = {
   'Elements of a list': [(count) => haft.list.stack(haft.list.reserve(count, { shape: [] }))],
   'Bytes of a graph,': [
     (bytes) => haft.loadGraphDef(file('large.pb', [], bytes)),
+    // Within the limit, but more than this process may have.
+    (bytes) => haft.loadGraphDef(file('large.pb', [], bytes - 1)),
     (bytes) => haft.readImage(file('large.png', [], bytes)),
     (bytes) => haft.readNpy(file('a.npy', npy('|S1024', bytes / 1024), 128 + bytes)),
   ],
