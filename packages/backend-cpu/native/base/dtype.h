@@ -39,10 +39,6 @@ constexpr int64_t SizeOf(DType dtype) {
   return kSizes[static_cast<size_t>(dtype)];
 }
 
-constexpr bool IsFloat(DType dtype) {
-  return dtype == DType::kFloat32 || dtype == DType::kFloat64;
-}
-
 template <class T>
 struct Tag {
   using Type = T;
