@@ -32,6 +32,7 @@ Conv2DBackpropFilter.T int32
 CropAndResize.T bfloat16 uint32 uint64
 CropAndResizeGradBoxes.T bfloat16 uint32 uint64
 CropAndResizeGradImage.T bfloat16
+CrossReplicaSum
 Diag.T bfloat16
 DiagPart.T bfloat16
 Digamma.T bfloat16
@@ -133,6 +134,8 @@ StatelessRandomUniformIntV2.dtype uint32 uint64
 StatelessTruncatedNormal.Tseed uint32 uint64
 StridedSliceGrad.Index int16
 Svd.T float16
+TPUReplicatedInput
+TPUReplicatedOutput
 TensorScatterAdd.T bool
 TensorScatterAdd.Tindices int16 uint16
 TensorScatterMax.T bool
