@@ -1,6 +1,6 @@
 // What exported functions use besides their inputs: variables, tables and fixed tensors.
 
-import type { HostTensor, ImmediateExecutionTensorHandle, TensorSpec, ValueSpec } from '@haft/core';
+import type { ImmediateExecutionTensorHandle, TensorSpec, ValueSpec } from '@haft/core';
 import { executeOp, specOf, unimplemented, unrefAll, VariableResource } from '@haft/core/internal';
 import { TableResource } from '@haft/ops/internal';
 import { variableBehind } from '@haft/tensor/internal';
@@ -30,12 +30,12 @@ export interface CapturedTable extends Captured {
 
 export interface CapturedConstant extends Captured {
   readonly kind: 'constant';
-  readonly value: HostTensor;
+  readonly value: Value;
 }
 
 export type Capture = CapturedVariable | CapturedTable | CapturedConstant;
 
-/** Takes the value of each capture when it is added, and holds those of variables until `release`. */
+/** Takes the value of each capture when it is added, and holds it until `release`. Nothing is copied yet. */
 export class Captures {
   /** Each after those that it refers to. */
   readonly all: Capture[] = [];
@@ -59,13 +59,13 @@ export class Captures {
   }
 
   release(): void {
-    unrefAll(this.variables.map((variable) => variable.value));
+    unrefAll(this.all.flatMap((capture) => (capture.kind === 'table' ? [] : capture.value)));
     this.all.length = 0;
   }
 
   #take(handle: Value, name: string | undefined): Capture {
     const { payload } = handle;
-    if (payload === undefined) return this.#constant(handle.resolve());
+    if (payload === undefined) return this.#constant(handle);
     if (payload instanceof VariableResource) {
       const [value] = executeOp(handle.context, 'ReadVariableOp', [handle], { dtype: payload.spec.dtype }) as Value[];
       return this.#keep({
@@ -81,7 +81,7 @@ export class Captures {
       const attrs = { Tkeys: payload.keyDType, Tvalues: payload.value.dtype };
       const entries = executeOp(handle.context, 'LookupTableExportV2', [handle], attrs) as Value[];
       try {
-        const [keys, values] = entries.map((entry) => this.#constant(entry.resolve()));
+        const [keys, values] = entries.map((entry) => this.#constant(entry));
         return this.#keep({ kind: 'table', spec: specOf(handle), isMutable: payload.isMutable, keys, values });
       } finally {
         unrefAll(entries);
@@ -93,8 +93,8 @@ export class Captures {
     );
   }
 
-  #constant(value: HostTensor): CapturedConstant {
-    return this.#keep({ kind: 'constant', spec: specOf(value), value });
+  #constant(value: Value): CapturedConstant {
+    return this.#keep({ kind: 'constant', spec: specOf(value), value: value.ref() });
   }
 
   #keep<C extends Capture>(capture: C): C {

@@ -18,12 +18,14 @@ const OP = 'saveGraphDef';
 function capturedValues(traced: TracedSignature): { name: string; value: HostTensor }[] {
   const captures = new Captures();
   try {
-    return traced.captures.map((handle) => {
+    const held = traced.captures.map((handle) => {
       const capture = captures.add(handle);
-      if (capture.kind === 'variable') return { name: capture.name, value: capture.value.resolve() };
-      if (capture.kind === 'constant') return { name: 'Const', value: capture.value };
+      if (capture.kind !== 'table') return capture;
       throw unimplemented('the function uses a lookup table, which a frozen graph cannot fill. Use saveSavedModel.');
     });
+    const values = held.map(({ value }) => value);
+    checkFitsInGraph(values, 'Use saveSavedModel, which saves variables beside the graph.');
+    return held.map((each) => ({ name: each.kind === 'variable' ? each.name : 'Const', value: each.value.resolve() }));
   } finally {
     captures.release();
   }
@@ -46,10 +48,8 @@ function frozenGraph(traced: TracedSignature): Init<Proto<'GraphDef'>> {
   for (const name of traced.outputs) checkNodeName(name, list.names.claim(name));
 
   const captured = capturedValues(traced);
-  const values = captured.map(({ value }) => value);
-  checkFitsInGraph(values, 'Use saveSavedModel, which saves variables beside the graph.');
   const constants = captured.map(({ name, value }) => list.constant(name, value));
-  const fn = rewrite(traced.fn, readFrozen, [...specs, ...values.map(specOf)]);
+  const fn = rewrite(traced.fn, readFrozen, [...specs, ...captured.map(({ value }) => specOf(value))]);
   const { results, effects } = library.writeBody(fn, [...feeds, ...constants], list, 'graph');
   for (const [index, { edge, handle }] of results.entries()) {
     const attrs = { T: attrProto('type', handle.dtype) };

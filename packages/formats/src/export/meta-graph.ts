@@ -44,7 +44,7 @@ class MetaGraphWriter {
     if (capture.kind === 'table') {
       this.#addTable(capture);
     } else if (capture.kind === 'constant') {
-      this.#register(capture, this.list.constant('Const', capture.value));
+      this.#register(capture, this.list.constant('Const', capture.value.resolve()));
     } else {
       const attrs = {
         dtype: attrProto('type', capture.type.dtype),
