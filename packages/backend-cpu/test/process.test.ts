@@ -4,6 +4,7 @@ import { cpSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { limitOf } from '../../haft/test/support/limits.js';
 import { PACKAGE, runNode, scenario } from './scenario.js';
 
 const PRODUCTS = [3, 7, 600];
@@ -29,6 +30,11 @@ test('results do not depend on the thread count', () => {
   for (const threads of [2, 5]) {
     expect(scenario('digest', { HAFT_NUM_THREADS: String(threads) })).toEqual({ threads, digest });
   }
+});
+
+test('no more threads are started than the limit', () => {
+  const limit = limitOf('Threads of');
+  expect(scenario('digest', { HAFT_NUM_THREADS: String(limit + 1) })).toMatchObject({ threads: limit });
 });
 
 test('HAFT_MAX_ISA can switch the vector instructions off', () => {

@@ -1,4 +1,8 @@
 /* Mistakes at which libtensorflow aborts or reads out of bounds. Here each gives a status, or a value that says so. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "client.h"
 #include "tensorflow/c/c_api_experimental.h"
 #include "tensorflow/c/eager/c_api_experimental.h"
@@ -130,6 +134,24 @@ static void tracers(TFE_TensorHandle* v) {
   TF_DeleteExecutionContext(other);
 }
 
+static void unmap(void* data, size_t size, void* unused) {
+  (void)unused;
+  munmap(data, size);
+}
+
+/* Zeros that are never written take no memory. */
+static void oversized_call(TFE_Context* ctx) {
+  const int64_t size = (INT64_C(4) << 30) + 1;
+  const int zeros = open("/dev/zero", O_RDONLY);
+  void* data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, zeros, 0);
+  close(zeros);
+  TF_Tensor* t = TF_NewTensor(TF_UINT8, &size, 1, data, size, unmap, NULL);
+  TFE_TensorHandle* handle = TFE_NewTensorHandle(t, status);
+  FAILS(TF_RESOURCE_EXHAUSTED, execute(new_op(ctx, "Square", handle, NULL)));
+  TFE_DeleteTensorHandle(handle);
+  TF_DeleteTensor(t);
+}
+
 static void checkpoints(void) {
   int64_t dims[3];
   FAILS(TF_DATA_LOSS, TF_NewCheckpointReader("data/classifier.pb", status));
@@ -151,6 +173,7 @@ int main(void) {
   eager(ctx, v);
   graphs();
   tracers(v);
+  oversized_call(ctx);
   checkpoints();
   TF_Buffer* ops = TF_GetAllOpList();
   EXPECT(ops->length > 0);

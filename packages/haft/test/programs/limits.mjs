@@ -3,6 +3,7 @@
 import { truncateSync, writeFileSync } from 'node:fs';
 import { getHeapStatistics } from 'node:v8';
 import { crc32, deflateRawSync, gzipSync } from 'node:zlib';
+import { toStableHlo } from '@haft/backend-mlir';
 import * as haft from 'haft';
 
 const { rawOp, tensor, zeros } = haft;
@@ -96,6 +97,21 @@ function nestedLists(depth) {
   return ones(depth).reduce((inner) => [inner], tensor(1));
 }
 
+/** A loop in which a size depends on the counter, so that each iteration has to be written out. */
+function growingLoop(iterations) {
+  const body = ([i, total]) => [i.add(1), total.add(haft.range(0, i).sum().cast('float32'))];
+  const loop = (x) => haft.whileLoop(([i]) => i.less(iterations), body, [tensor(0, int32), x])[1];
+  return toStableHlo(loop, [{ dtype: 'float32', shape: [] }]);
+}
+
+/** The constants share one buffer, so that this process can hold them. */
+function exportConstants(bytes, save) {
+  const piece = zeros([2 ** 24], { dtype: 'uint8' });
+  const constants = ones(Math.ceil(bytes / piece.size)).map(() => piece.reshape([2, -1]));
+  const fn = ({ x }) => ({ y: constants.reduce((sum, each) => sum.add(each), x) });
+  return save('exported', fn, { x: { dtype: 'uint8', shape: [] } });
+}
+
 /** By the start of a row's name. These are cheap enough to try at the limit too. */
 const BOTH_SIDES = {
   'Axes of a tensor': [(rank) => zeros(ones(rank)), (rank) => tensor(1, { shape: ones(rank - 1) }).expandDims()],
@@ -107,6 +123,8 @@ const BOTH_SIDES = {
   'Height or width': [(side) => haft.readImage(png(1, 1), { size: [1, side] })],
   'Nesting of calls': [(depth) => nestedCalls(depth, 1)],
   'Bytes of a constant that': [(bytes) => sizeOfConstant(bytes, [1])],
+  'Slices of one': [async (count) => (await haft.openCheckpoint(`sliced-${count}`)).read('x')],
+  'Iterations of a loop': [growingLoop],
   'Requests waiting': [waitingRequests],
   'Elements that a dataset': [(count) => haft.Dataset.from([1]).prefetch(count)],
 };
@@ -137,6 +155,7 @@ const PAST_ONLY = {
   ],
   'Outputs of one op': [(count) => zeros([count, 0]).unstack(), (count) => zeros([0]).split(count)],
   'Elements of a list': [(count) => haft.list.stack(haft.list.reserve(count, { shape: [] }))],
+  'Points of one FFT': [(points) => haft.jit((x) => haft.fft.fft(x.broadcastTo([points])).sum())(tensor([1]))],
   'Bytes of a graph,': [
     (bytes) => haft.loadGraphDef(file('large.pb', [], bytes)),
     // Within the limit, but more than this process may have.
@@ -166,6 +185,9 @@ const PAST_ONLY = {
   'Bytes of a CSV row': [(bytes) => haft.readCsv(file('a.csv', ['a\n"', Buffer.alloc(bytes + 1, 'x'), '"\n']))],
   'Pixels of an image': [(pixels) => haft.readImage(png(2 ** 14, Math.ceil(pixels / 2 ** 14)))],
   'Nodes that the signatures': [(nodes) => nestedCalls(Math.ceil(Math.log2(nodes)), 2)],
+  'Bytes of the constants': [haft.saveSavedModel, haft.saveGraphDef].map(
+    (save) => (bytes) => exportConstants(bytes, save),
+  ),
   'Bytes that other constants': [(bytes) => sizeOfConstant(bytes + 11, [1, 2])],
 };
 
