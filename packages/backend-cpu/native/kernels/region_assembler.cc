@@ -15,6 +15,8 @@ constexpr int64_t kTileBytes = 24 * kKiB;
 constexpr int64_t kShortestTile = 256;
 constexpr int64_t kLongestTile = 2048;
 constexpr int64_t kLongestPeriod = 1024;
+// So many floats, with their results, outgrow the second-level cache.
+constexpr int64_t kFarElements = int64_t{1} << 17;
 constexpr int64_t kUncachedElements = int64_t{1} << 20;
 
 template <class T>
@@ -213,8 +215,24 @@ class RegionAssembler {
     const auto passes = static_cast<int64_t>(region_.passes_.size());
     const auto is_stream = [](const Region::Direct& direct) { return direct.step > 0; };
     const int64_t streams = std::count_if(region_.direct_.begin(), region_.direct_.end(), is_stream);
-    if (region_.count_ < kUncachedElements || passes <= 3 * streams) return;
-    region_.prefetch_share_ = RoundUp(CeilDiv(region_.tile_, passes), 16);
+    if (region_.count_ >= kUncachedElements && passes > 3 * streams) {
+      region_.prefetch_share_ = RoundUp(CeilDiv(region_.tile_, passes), 16);
+    } else if (region_.count_ >= kFarElements && passes == 1 && !region_.passes_[0].steps.empty()) {
+      PrefetchBetweenSteps(region_.passes_[0].steps);
+    }
+  }
+
+  // Spread out, since a burst of requests would stall as a load does.
+  void PrefetchBetweenSteps(std::vector<simd::StripStep>& steps) const {
+    std::vector<uint32_t> streams;
+    for (const Region::Direct& direct : region_.direct_) {
+      if (direct.step == sizeof(float)) streams.push_back(static_cast<uint32_t>(direct.target));
+    }
+    const size_t length = steps.size();
+    for (size_t i = streams.size(); i-- > 0;) {
+      const auto position = static_cast<ptrdiff_t>(i * length / streams.size());
+      steps.insert(steps.begin() + position, {simd::StripOp::kPrefetch, streams[i]});
+    }
   }
 
   // Returns the offset of new scratch memory.

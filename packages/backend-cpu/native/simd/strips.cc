@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include "simd/lanes-inl.h"
+#include "simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace haft::simd::HWY_NAMESPACE {
@@ -19,6 +20,7 @@ namespace {
 // A long strip takes most of the registers, of which AVX2 has 16. Short ones cover what the long ones leave.
 constexpr int kLongVectors = HWY_TARGET == HWY_AVX2 ? 12 : 16;
 constexpr int kShortVectors = 4;
+constexpr int64_t kPrefetchDistance = 512;
 
 // Every loop over a strip is unrolled, or it would live in memory.
 template <int kVectors>
@@ -212,6 +214,9 @@ HWY_NOINLINE void RunStrips(const StripStep* steps, Operands from, int64_t end) 
         break;
       case Code(StripOp::kStore):
         Store(strip, from.Data(step.operand));
+        break;
+      case Code(StripOp::kPrefetch):
+        PrefetchFloats<kVectors * kLanes>(from.Data(step.operand) + kPrefetchDistance);
         break;
         HAFT_PAIRS(kAdd);
         HAFT_PAIRS(kAddScalar);

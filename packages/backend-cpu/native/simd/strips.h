@@ -30,6 +30,8 @@ enum class StripOp : uint8_t {
   // On the strip alone.
   kSquare, kNeg, kAbs, kSqrt, kRsqrt, kCall,
   kStore, kEnd,
+  // Asks for a later strip of the operand, and leaves this one as it is.
+  kPrefetch,
   // The first of those that `PairOf` gives.
   kPairs,
 };
