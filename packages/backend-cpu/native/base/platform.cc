@@ -163,12 +163,12 @@ int64_t SecondLevelCacheBytes() {
   return 512 * kKiB;
 }
 
-void* Allocate(int64_t bytes) {
+void* Allocate(int64_t bytes, [[maybe_unused]] Pages pages) {
   if (bytes < kMappedBytes) return std::aligned_alloc(kAlignment, RoundUp(bytes, kAlignment));
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
 #ifdef MADV_HUGEPAGE
-  if (bytes >= kHugePageBytes) madvise(memory, bytes, MADV_HUGEPAGE);
+  if (pages == Pages::kHuge && bytes >= kHugePageBytes) madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
   return memory;
 }

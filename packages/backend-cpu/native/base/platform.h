@@ -20,8 +20,12 @@ int64_t AvailableMemory();
 // Of one core, or a cautious guess.
 int64_t SecondLevelCacheBytes();
 
+// Huge pages are quicker to use. But the first touch of one may wait for compaction or, in a virtual machine, for the
+// host to back it again, which takes several times as long as touching small ones.
+enum class Pages : uint8_t { kHuge, kSmall };
+
 // Returns memory aligned to a cache line, or null. `Free` takes the same size.
-void* Allocate(int64_t bytes);
+void* Allocate(int64_t bytes, Pages pages);
 void Free(void* memory, int64_t bytes);
 
 // Empty if the variable is not set.

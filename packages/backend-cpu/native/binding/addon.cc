@@ -102,7 +102,8 @@ Napi::Value Upload(Environment& environment, const Napi::CallbackInfo& info) {
 
 Napi::Value Allocate(Environment& environment, const Napi::CallbackInfo& info) {
   const int64_t bytes = ByteCountOf(info[0]);
-  Storage storage = environment.Reclaiming([&] { return Storage::Allocate(bytes); });
+  // These are filled from files, on the event loop. Most are weights, of which kernels read a packed copy.
+  Storage storage = environment.Reclaiming([&] { return Storage::Allocate(bytes, platform::Pages::kSmall); });
   return Napi::Number::New(info.Env(), environment.buffers.Add(std::move(storage)));
 }
 

@@ -62,13 +62,13 @@ class Pool {
     return *pool;
   }
 
-  Block* Take(int64_t bytes) {
+  Block* Take(int64_t bytes, platform::Pages pages) {
     const std::lock_guard lock(mutex_);
     if (bytes > limit_) ThrowOutOfMemory(bytes, std::min(limit_ - live_bytes_, platform::AvailableMemory()));
     const int size_class = SizeClassOf(bytes);
     const int64_t capacity = CapacityOf(size_class);
     Block* block = PopIdle(size_class);
-    if (block == nullptr) block = AllocateBlock(size_class, bytes);
+    if (block == nullptr) block = AllocateBlock(size_class, bytes, pages);
     MarkUsable(*block, bytes);
     last_use_[size_class] = ++clock_;
     live_bytes_ += capacity;
@@ -105,7 +105,7 @@ class Pool {
     return headroom;
   }
 
-  Block* AllocateBlock(int size_class, int64_t bytes) {
+  Block* AllocateBlock(int size_class, int64_t bytes, platform::Pages pages) {
     if (bytes > Headroom(bytes)) {
       ShrinkTo(0);
       const int64_t headroom = Headroom(bytes);
@@ -113,7 +113,7 @@ class Pool {
     }
     auto block = std::make_unique<Block>();
     block->size_class = size_class;
-    block->data = static_cast<std::byte*>(platform::Allocate(CapacityOf(size_class)));
+    block->data = static_cast<std::byte*>(platform::Allocate(CapacityOf(size_class), pages));
     if (block->data == nullptr) throw OutOfMemory("the system refused " + std::to_string(bytes) + " bytes.");
     return block.release();
   }
@@ -146,8 +146,8 @@ class Pool {
 
 }  // namespace
 
-Storage Storage::Allocate(int64_t bytes) {
-  Block* block = Pool::Instance().Take(bytes);
+Storage Storage::Allocate(int64_t bytes, platform::Pages pages) {
+  Block* block = Pool::Instance().Take(bytes, pages);
   block->bytes = bytes;
   block->references.store(1, std::memory_order_relaxed);
   return Storage(block);

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/platform.h"
+
 namespace haft {
 
 class KeptForms;
@@ -24,7 +26,8 @@ class Storage {
   };
 
   // Uninitialised and aligned to a cache line. Throws OutOfMemory rather than take more than the machine can give.
-  static Storage Allocate(int64_t bytes);
+  // `pages` matters only if the pool has no block to reuse.
+  static Storage Allocate(int64_t bytes, platform::Pages pages = platform::Pages::kHuge);
 
   Storage() = default;
   Storage(const Storage& other) : block_(other.block_) {
