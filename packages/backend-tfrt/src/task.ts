@@ -10,13 +10,13 @@ import {
   byteLength,
   cancelReservation,
   failedPrecondition,
-  firstUserOf,
   inTurn,
   isFullyKnown,
   type RefCounted,
   type ResourceUser,
   reserve,
   unrefAll,
+  userBefore,
 } from '@haft/core/internal';
 import type { Steps } from '@haft/ops/internal';
 import { cancelledBy, unwatch, watch } from './cancellation.js';
@@ -51,6 +51,11 @@ function knownBytes(specs: readonly ValueSpec[]): number {
   return bytes;
 }
 
+/** Most of a model's inputs are variables, whose handles take no bytes. */
+function bytesOfInputs({ inputs }: Work): number {
+  return knownBytes(inputs.filter((input) => input.dtype !== 'resource').map(specOfInput));
+}
+
 export class Task implements ResourceUser {
   isIssued = false;
   hasEnded = false;
@@ -62,7 +67,7 @@ export class Task implements ResourceUser {
   outputs: readonly TfrtTensorHandle[];
   #work: Work | undefined;
   #producers: readonly Task[];
-  readonly #resources = new Set<RefCounted>();
+  #resources: RefCounted[] = [];
   #interpreter: Interpreter | undefined;
   #progress: Progress<EagerTensorHandle[]> | undefined;
   #isStepping = false;
@@ -79,11 +84,11 @@ export class Task implements ResourceUser {
     const { inputs } = work;
     this.#work = work;
     this.isAwaited = work.isAwaited === true;
-    this.bytes = knownBytes(inputs.map(specOfInput)) + knownBytes(work.outputs);
+    this.bytes = bytesOfInputs(work) + knownBytes(work.outputs);
     this.outputs = work.outputs.map((spec) => new TfrtTensorHandle(context, spec, this));
-    this.#producers = [...new Set(inputs.flatMap((input) => producerOf(input) ?? []))];
+    this.#producers = [...new Set(inputs.map(producerOf).filter((producer) => producer !== undefined))];
     for (const input of inputs) this.#hold(input);
-    for (const resource of this.#resources) reserve(resource, this);
+    reserve(this.#resources, this);
     for (const signal of work.signals) watch(signal, this);
   }
 
@@ -173,10 +178,10 @@ export class Task implements ResourceUser {
     if (input.dtype !== 'resource') return;
     const producer = producerOf(input);
     if (producer === undefined || (producer.isIssued && producer.error === undefined)) {
-      this.#resources.add(input.payload as RefCounted);
+      this.#resources.push(input.payload as RefCounted);
     } else {
       // It will be one of the producer's own resources, or a new one.
-      for (const resource of producer.#resources) this.#resources.add(resource);
+      this.#resources = [...new Set([...this.#resources, ...producer.#resources])];
     }
   }
 
@@ -204,11 +209,8 @@ export class Task implements ResourceUser {
   }
 
   #unissuedPredecessor(): Task | undefined {
-    for (const resource of this.#resources) {
-      const user = firstUserOf(resource);
-      if (user !== this) return user as Task;
-    }
-    return this.#producers.find((producer) => !producer.isIssued);
+    const user = userBefore(this.#resources, this) as Task | undefined;
+    return user ?? this.#producers.find((producer) => !producer.isIssued);
   }
 
   /** A cancellation or a failed input outranks whatever else goes wrong because of it. */
@@ -224,7 +226,7 @@ export class Task implements ResourceUser {
   #succeed(results: readonly EagerTensorHandle[]): void {
     const work = this.#work as Work;
     for (const [index, output] of this.outputs.entries()) output.fulfil(results[index]);
-    this.context.queue.reweigh(this, knownBytes(work.inputs.map(specOfInput)) + knownBytes(results));
+    this.context.queue.reweigh(this, bytesOfInputs(work) + knownBytes(results));
     const { run } = this;
     this.#markIssued();
     if (run === undefined) this.#end();
@@ -245,8 +247,8 @@ export class Task implements ResourceUser {
     this.isIssued = true;
     this.outputs = [];
     unrefAll((this.#work as Work).inputs);
-    for (const resource of this.#resources) cancelReservation(resource, this);
-    this.#resources.clear();
+    cancelReservation(this.#resources, this);
+    this.#resources = [];
     this.context.queue.noteIssued(this);
     for (const callback of this.#issueCallbacks.splice(0)) callback();
   }
