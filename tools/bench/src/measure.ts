@@ -3,6 +3,15 @@ const WARM_UP_RUNS = 3;
 /** Quicker runs are timed in batches, so that reading the clock does not count. */
 const SHORTEST_SAMPLE_MS = 1;
 
+/** A shared machine's speed can change by half within seconds, so a longer turn would measure the moment. */
+const LONGEST_TURN_SECONDS = 0.4;
+
+/** The seconds of each of the turns that make up a round. */
+export function splitIntoTurns(seconds: number): number[] {
+  const count = Math.ceil(seconds / LONGEST_TURN_SECONDS);
+  return new Array(count).fill(seconds / count);
+}
+
 /** If it returns a promise, the run lasts until that settles. */
 export type Run = () => unknown;
 

@@ -40,8 +40,8 @@ Options:
   --only A,B    Another way to name sections and workloads
   --peers       Also time the peers, installing them on first use
   --peer A,B    Only these: ${PEERS.map(({ id }) => id).join(', ')}
-  --rounds N    How many turns each runtime gets (${FLAGS.rounds.default})
-  --seconds S   The least time that a turn lasts (${FLAGS.seconds.default})
+  --rounds N    How many rounds there are (${FLAGS.rounds.default})
+  --seconds S   The least time that each runtime gets in a round (${FLAGS.seconds.default})
   --write       Put the results in docs/performance.md, and the headline in the README`;
 
 export function asksForGpu(args: string[]): boolean {

@@ -1,4 +1,5 @@
 import { Failure } from '@haft/scripts/failure';
+import { median, splitIntoTurns } from './measure.js';
 import type { Options } from './options.js';
 import type { Form, Runtime } from './runtime.js';
 import { Worker } from './worker.js';
@@ -78,16 +79,20 @@ export async function race<Name extends string>(
     }
   }
 
+  async function holdRound(): Promise<void> {
+    const times = new Map(entrants.map((entrant): [Entrant, number[]] => [entrant, []]));
+    for (const turn of splitIntoTurns(seconds)) {
+      await inTurn(async (entrant) => void times.get(entrant)?.push(await entrant.worker.medianMilliseconds(turn)));
+    }
+    for (const [entrant, own] of times) if (entrant.state === 'racing') entrant.rounds.push(median(own));
+  }
+
   try {
     await inTurn(async (entrant) => {
       entrant.description = await entrant.worker.ready();
     });
     if (entrants.filter(({ runtime }) => runtime !== haft).length > 1) await holdHeat();
-    for (let round = 0; round < rounds; round++) {
-      await inTurn(async (entrant) => {
-        entrant.rounds.push(await entrant.worker.medianMilliseconds(seconds));
-      });
-    }
+    for (let round = 0; round < rounds; round++) await holdRound();
   } finally {
     await Promise.all(entrants.map(({ worker }) => worker.stop()));
   }

@@ -30,6 +30,12 @@ test('runtimes take turns', async () => {
   expect(haft.description).toBe('a clock');
 });
 
+test('a long round is cut into turns, and its time is their median', async () => {
+  const counter = CLOCK.replace('process.hrtime.bigint()', '(globalThis.turn = (globalThis.turn ?? 0) + 1)');
+  const { haft } = await race('mlp', runtime('Haft', counter), [], { rounds: 2, seconds: 2 });
+  expect(haft.rounds).toEqual([3, 8]);
+});
+
 test('a peer that fails or cannot start is reported and left out', async () => {
   const printed = vi.spyOn(console, 'error').mockReturnValue();
   const entrants = [runtime('Broken', BROKEN), runtime('Absent', '', './no-such-program'), runtime('Sound', CLOCK)];

@@ -35,8 +35,8 @@ Options:
   --tf32        Allow TF32 in both runtimes
   --tiny        Use tiny sizes, to try the set-up
   --python P    The Python that has PyTorch (${FLAGS.python.default})
-  --rounds N    How many turns each runtime gets (${FLAGS.rounds.default})
-  --seconds S   The least time that a turn lasts (${FLAGS.seconds.default})`;
+  --rounds N    How many rounds there are (${FLAGS.rounds.default})
+  --seconds S   The least time that each runtime gets in a round (${FLAGS.seconds.default})`;
 
 interface GpuOptions {
   readonly workloads: readonly GpuWorkloadName[];

@@ -1,11 +1,12 @@
 // Runs a model back to back, and prints what that does to the event loop. Usage: loop-delay.js FOLDER ROUNDS SECONDS
 
 import { join } from 'node:path';
-import { monitorEventLoopDelay } from 'node:perf_hooks';
+import { createHistogram } from 'node:perf_hooks';
 import { setTimeout } from 'node:timers/promises';
 import { loadSavedModel, randomUniform, type SavedModel, scope } from 'haft';
+import { splitIntoTurns } from '../measure.js';
 
-/** One stretch of work. The delays include the monitor's own period of 1 ms. */
+/** One stretch of work. The delays include the timer's own period of 1 ms. */
 export interface Stretch {
   readonly name: string;
   readonly milliseconds: number;
@@ -16,26 +17,49 @@ export interface Stretch {
 const [folder, rounds, seconds] = [process.argv[2], Number(process.argv[3]), Number(process.argv[4])];
 const stretches: Stretch[] = [];
 
-async function watch(name: string, leastSeconds: number, work: () => unknown): Promise<void> {
-  const delays = monitorEventLoopDelay({ resolution: 1 });
-  // It measures between two of its ticks, so it needs one before the work and one after.
-  delays.enable();
-  await setTimeout(3);
-  const start = performance.now();
-  let count = 0;
-  do {
-    await work();
-    count++;
-  } while (performance.now() - start < 1000 * leastSeconds);
-  const milliseconds = (performance.now() - start) / count;
-  await setTimeout(3);
-  delays.disable();
-  stretches.push({ name, milliseconds, delay99: delays.percentile(99) / 1e6, longestDelay: delays.max / 1e6 });
+/** Gathers the delays and times of some work, over one turn or several. */
+class Watch {
+  readonly #delays = createHistogram();
+  readonly #times: number[] = [];
+
+  constructor(
+    private readonly name: string,
+    private readonly work: () => unknown,
+  ) {}
+
+  async takeTurn(leastSeconds: number): Promise<this> {
+    let previous = process.hrtime.bigint();
+    const timer = setInterval(() => {
+      const now = process.hrtime.bigint();
+      this.#delays.record(now - previous);
+      previous = now;
+    }, 1);
+    const deadline = performance.now() + 1000 * leastSeconds;
+    do {
+      const start = performance.now();
+      await this.work();
+      this.#times.push(performance.now() - start);
+    } while (performance.now() < deadline);
+    // The last delay ends with the tick after the work.
+    await setTimeout(3);
+    clearInterval(timer);
+    return this;
+  }
+
+  get stretch(): Stretch {
+    const milliseconds = this.#times.reduce((sum, time) => sum + time) / this.#times.length;
+    const [delay99, longestDelay] = [this.#delays.percentile(99) / 1e6, this.#delays.max / 1e6];
+    return { name: this.name, milliseconds, delay99, longestDelay };
+  }
+}
+
+async function watchOnce(name: string, work: () => unknown): Promise<void> {
+  stretches.push((await new Watch(name, work).takeTurn(0)).stretch);
 }
 
 const image = randomUniform([1, 224, 224, 3], { seed: 1 });
 let model: SavedModel;
-await watch('`loadSavedModel`', 0, async () => {
+await watchOnce('`loadSavedModel`', async () => {
   model = await loadSavedModel(join(folder, 'model'));
 });
 const feeds = (): Record<string, typeof image> => ({
@@ -44,10 +68,13 @@ const feeds = (): Record<string, typeof image> => ({
 const run = (): Promise<void> => scope(async () => void (await model.run(feeds())));
 const runSync = (): void => scope(() => void model.runSync(feeds()));
 
-await watch('The first `run`', 0, run);
+await watchOnce('The first `run`', run);
 for (let warmUp = 0; warmUp < 3; warmUp++) await run();
 for (let round = 0; round < rounds; round++) {
-  await watch('`run`', seconds, run);
-  await watch('`runSync`', seconds, runSync);
+  const watches = [new Watch('`run`', run), new Watch('`runSync`', runSync)];
+  for (const turn of splitIntoTurns(seconds)) {
+    for (const watch of watches) await watch.takeTurn(turn);
+  }
+  stretches.push(...watches.map(({ stretch }) => stretch));
 }
 console.log(JSON.stringify(stretches));
