@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <thread>
 #include <vector>
@@ -192,6 +194,16 @@ void NameThisThread(const char* name) {
 #else
   pthread_setname_np(pthread_self(), name);
 #endif
+}
+
+void LetOverdueThreadsRun() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point next;
+  const Clock::time_point now = Clock::now();
+  if (now < next) return;
+  next = now + std::chrono::microseconds(250);
+  timespec unused{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
 }
 
 void PauseInSpin() {

@@ -33,6 +33,10 @@ std::string EnvironmentVariable(const char* name);
 
 void NameThisThread(const char* name);
 
+// Linux notices that a thread's time slice is over only at its next tick, up to 10 ms later, or when the thread asks
+// how long it has run. This asks, a few times a millisecond at most. Unlike yielding, it gives up none of its share.
+void LetOverdueThreadsRun();
+
 // Tells the processor that this thread is only waiting.
 void PauseInSpin();
 

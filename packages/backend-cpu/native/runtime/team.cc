@@ -96,6 +96,8 @@ void Team::Work(int thread) {
     while (portion.next.load(std::memory_order_relaxed) < portion.end) {
       const int64_t begin = portion.next.fetch_add(chunk_, std::memory_order_relaxed);
       if (begin < portion.end) (*body_)(begin, std::min(begin + chunk_, portion.end), scratch);
+      // The team takes every core, so the event loop may be waiting for this one.
+      platform::LetOverdueThreadsRun();
     }
   }
 }
