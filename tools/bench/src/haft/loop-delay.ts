@@ -1,10 +1,10 @@
 // Runs a model back to back, and prints what that does to the event loop. Usage: loop-delay.js FOLDER ROUNDS SECONDS
 
 import { join } from 'node:path';
-import { createHistogram } from 'node:perf_hooks';
+import { createHistogram, type Histogram, type RecordableHistogram } from 'node:perf_hooks';
 import { setTimeout } from 'node:timers/promises';
 import { loadSavedModel, randomUniform, type SavedModel, scope } from 'haft';
-import { splitIntoTurns } from '../measure.js';
+import { type Run, splitIntoTurns } from '../measure.js';
 
 /** One stretch of work. The delays include the timer's own period of 1 ms. */
 export interface Stretch {
@@ -17,44 +17,53 @@ export interface Stretch {
 const [folder, rounds, seconds] = [process.argv[2], Number(process.argv[3]), Number(process.argv[4])];
 const stretches: Stretch[] = [];
 
-/** Gathers the delays and times of some work, over one turn or several. */
-class Watch {
-  readonly #delays = createHistogram();
-  readonly #times: number[] = [];
-
-  constructor(
-    private readonly name: string,
-    private readonly work: () => unknown,
-  ) {}
-
-  async takeTurn(leastSeconds: number): Promise<this> {
-    let previous = process.hrtime.bigint();
-    const timer = setInterval(() => {
-      const now = process.hrtime.bigint();
-      this.#delays.record(now - previous);
-      previous = now;
-    }, 1);
-    const deadline = performance.now() + 1000 * leastSeconds;
-    do {
-      const start = performance.now();
-      await this.work();
-      this.#times.push(performance.now() - start);
-    } while (performance.now() < deadline);
-    // The last delay ends with the tick after the work.
-    await setTimeout(3);
-    clearInterval(timer);
-    return this;
-  }
-
-  get stretch(): Stretch {
-    const milliseconds = this.#times.reduce((sum, time) => sum + time) / this.#times.length;
-    const [delay99, longestDelay] = [this.#delays.percentile(99) / 1e6, this.#delays.max / 1e6];
-    return { name: this.name, milliseconds, delay99, longestDelay };
-  }
+/** Gives the milliseconds of each run. */
+async function repeat(work: Run, leastSeconds: number): Promise<number[]> {
+  const times: number[] = [];
+  const deadline = performance.now() + 1000 * leastSeconds;
+  do {
+    const start = performance.now();
+    await work();
+    times.push(performance.now() - start);
+  } while (performance.now() < deadline);
+  return times;
 }
 
-async function watchOnce(name: string, work: () => unknown): Promise<void> {
-  stretches.push((await new Watch(name, work).takeTurn(0)).stretch);
+async function recordingDelays<T>(delays: RecordableHistogram, work: () => Promise<T>): Promise<T> {
+  let previous = process.hrtime.bigint();
+  const timer = setInterval(() => {
+    const now = process.hrtime.bigint();
+    delays.record(now - previous);
+    previous = now;
+  }, 1);
+  const result = await work();
+  // The last delay ends with the tick after the work.
+  await setTimeout(3);
+  clearInterval(timer);
+  return result;
+}
+
+function addStretch(name: string, times: readonly number[], delays: Histogram): void {
+  const milliseconds = times.reduce((sum, time) => sum + time) / times.length;
+  stretches.push({ name, milliseconds, delay99: delays.percentile(99) / 1e6, longestDelay: delays.max / 1e6 });
+}
+
+async function watchOnce(name: string, work: Run): Promise<void> {
+  const delays = createHistogram();
+  addStretch(name, await recordingDelays(delays, () => repeat(work, 0)), delays);
+}
+
+/** Runs are timed without the timer, whose own work would count only against those that let it tick. */
+async function holdRound(ways: Readonly<Record<string, Run>>): Promise<void> {
+  const entrants = Object.entries(ways).map(([name, work]) => ({ name, work, times: [] as number[] }));
+  for (const turn of splitIntoTurns(seconds)) {
+    for (const { work, times } of entrants) times.push(...(await repeat(work, turn)));
+  }
+  for (const { name, work, times } of entrants) {
+    const delays = createHistogram();
+    await recordingDelays(delays, () => repeat(work, seconds));
+    addStretch(name, times, delays);
+  }
 }
 
 const image = randomUniform([1, 224, 224, 3], { seed: 1 });
@@ -70,11 +79,5 @@ const runSync = (): void => scope(() => void model.runSync(feeds()));
 
 await watchOnce('The first `run`', run);
 for (let warmUp = 0; warmUp < 3; warmUp++) await run();
-for (let round = 0; round < rounds; round++) {
-  const watches = [new Watch('`run`', run), new Watch('`runSync`', runSync)];
-  for (const turn of splitIntoTurns(seconds)) {
-    for (const watch of watches) await watch.takeTurn(turn);
-  }
-  stretches.push(...watches.map(({ stretch }) => stretch));
-}
+for (let round = 0; round < rounds; round++) await holdRound({ '`run`': run, '`runSync`': runSync });
 console.log(JSON.stringify(stretches));
