@@ -39,6 +39,13 @@ function npz(size) {
   return file('a.npz', ['PK\x03\x04', ...fields, 'a.npy', packed, ...directory, ...end]);
 }
 
+/** Nothing but a directory, of members without names. */
+function crowdedNpz(members) {
+  const directory = 'PK\x01\x02'.padEnd(46, '\0');
+  const end = ['PK\x05\x06', Buffer.alloc(8), littleEndian(4, 46 * members), Buffer.alloc(6)];
+  return file('many.npz', [Buffer.alloc(46 * members, directory, 'latin1'), ...end]);
+}
+
 function png(width, height) {
   const word = (value) => littleEndian(4, value).reverse();
   const chunk = (text) => [word(text.length - 4), text, word(crc32(Buffer.from(text, 'latin1')))];
@@ -166,6 +173,7 @@ const PAST_ONLY = {
   'Bytes of a graph as text': [(bytes) => haft.loadGraphDef(file('large.pbtxt', ['node {'.padEnd(1024)], bytes))],
   'Heap that the parts': [
     () => haft.openCheckpoint('many-entries'),
+    () => haft.readNpz(crowdedNpz(2 ** 20)),
     () => haft.loadGraphDef(file('many.pb', ['\x0a\x00'.repeat(2 ** 22)])),
     () => haft.loadGraphDef(file('many.pbtxt', ['node{}'.repeat(2 ** 21)])),
     () => haft.readSafetensors(file('many', [littleEndian(8, 3 * 2 ** 22), '[],'.repeat(2 ** 22)])),
