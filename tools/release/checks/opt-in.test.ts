@@ -52,7 +52,8 @@ test('@haft/distributed sums over two ranks', async () => {
     `import { init } from '@haft/distributed';
     import { tensor } from 'haft';
     const world = await init();
-    console.log((await world.allReduce(tensor(world.rank + 10), { op: 'sum' })).item());`,
+    const sum = await world.allReduce(tensor(world.rank + 10), { op: 'sum' });
+    console.log(String(sum.item()));`,
   );
   const { program, args, env } = await localMpirun();
   const command = [program, ...args, '-n', '2', process.execPath, 'ranks.mjs'];
