@@ -1,10 +1,14 @@
 import { join } from 'node:path';
 import { saveSavedModel } from 'haft';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { scratch } from '../../../packages/formats/test/support/files.js';
 import { casesOf, opsOfTier } from '../../../packages/haft/test/support/corpus-functions.js';
 import { problemsInTensorFlow } from '../support/models.js';
 import { TIERS } from '../support/tiers.js';
+
+// As when the corpus was recorded. On newer processors TensorFlow turns to oneDNN kernels, which differ from its own on
+// empty batches and NaN, and abort on an empty MaxPoolGrad. The checks of whole models leave it that choice.
+vi.stubEnv('TF_ENABLE_ONEDNN_OPTS', '0');
 
 function byPosition(prefix, values) {
   return Object.fromEntries(values.map((value, index) => [`${prefix}_${index}`, value]));
