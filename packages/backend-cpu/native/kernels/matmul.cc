@@ -88,8 +88,9 @@ class MatrixVector : public Kernel {
 };
 
 // oneDNN copies both operands into blocks on every run, which pays when each element is then used many times.
+// On a Zen 5 it is ahead from this size up, and about level or behind below it.
 bool SuitsOneDnn(const KernelSpec& spec, const MatmulShape& shape) {
-  return !spec.operands[1].weight && std::min({shape.m, shape.n, shape.k}) >= 768 && onednn::HasWideKernels();
+  return !spec.operands[1].weight && std::min({shape.m, shape.n, shape.k}) >= 1536 && onednn::HasWideKernels();
 }
 
 }  // namespace
