@@ -1,12 +1,12 @@
 // Runs a model back to back, and prints what that does to the event loop. Usage: loop-delay.js FOLDER ROUNDS SECONDS
 
 import { join } from 'node:path';
-import { createHistogram, type Histogram, type RecordableHistogram } from 'node:perf_hooks';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout } from 'node:timers/promises';
 import { loadSavedModel, randomUniform, type SavedModel, scope } from 'haft';
 import { type Run, splitIntoTurns } from '../measure.js';
 
-/** One stretch of work. The delays include the timer's own period of 1 ms. */
+/** One stretch of work. The delays include the monitor's own period of 1 ms. */
 export interface Stretch {
   readonly name: string;
   readonly milliseconds: number;
@@ -29,46 +29,32 @@ async function repeat(work: Run, leastSeconds: number): Promise<number[]> {
   return times;
 }
 
-async function recordingDelays<T>(delays: RecordableHistogram, work: () => Promise<T>): Promise<T> {
-  let previous = process.hrtime.bigint();
-  const timer = setInterval(() => {
-    const now = process.hrtime.bigint();
-    delays.record(now - previous);
-    previous = now;
-  }, 1);
-  const result = await work();
-  // The last delay ends with the tick after the work.
+/** Records the delays during the work. Its time is taken from `times`, or else from these runs. */
+async function watch(name: string, leastSeconds: number, work: Run, times?: readonly number[]): Promise<void> {
+  const delays = monitorEventLoopDelay({ resolution: 1 });
+  // It measures between two of its ticks, so it needs one before the work and one after.
+  delays.enable();
   await setTimeout(3);
-  clearInterval(timer);
-  return result;
-}
-
-function addStretch(name: string, times: readonly number[], delays: Histogram): void {
-  const milliseconds = times.reduce((sum, time) => sum + time) / times.length;
+  const watched = await repeat(work, leastSeconds);
+  await setTimeout(3);
+  delays.disable();
+  const counted = times ?? watched;
+  const milliseconds = counted.reduce((sum, time) => sum + time) / counted.length;
   stretches.push({ name, milliseconds, delay99: delays.percentile(99) / 1e6, longestDelay: delays.max / 1e6 });
 }
 
-async function watchOnce(name: string, work: Run): Promise<void> {
-  const delays = createHistogram();
-  addStretch(name, await recordingDelays(delays, () => repeat(work, 0)), delays);
-}
-
-/** Runs are timed without the timer, whose own work would count only against those that let it tick. */
+/** Runs are timed without the monitor, whose own work would count only against those that let it tick. */
 async function holdRound(ways: Readonly<Record<string, Run>>): Promise<void> {
   const entrants = Object.entries(ways).map(([name, work]) => ({ name, work, times: [] as number[] }));
   for (const turn of splitIntoTurns(seconds)) {
     for (const { work, times } of entrants) times.push(...(await repeat(work, turn)));
   }
-  for (const { name, work, times } of entrants) {
-    const delays = createHistogram();
-    await recordingDelays(delays, () => repeat(work, seconds));
-    addStretch(name, times, delays);
-  }
+  for (const { name, work, times } of entrants) await watch(name, seconds, work, times);
 }
 
 const image = randomUniform([1, 224, 224, 3], { seed: 1 });
 let model: SavedModel;
-await watchOnce('`loadSavedModel`', async () => {
+await watch('`loadSavedModel`', 0, async () => {
   model = await loadSavedModel(join(folder, 'model'));
 });
 const feeds = (): Record<string, typeof image> => ({
@@ -77,7 +63,7 @@ const feeds = (): Record<string, typeof image> => ({
 const run = (): Promise<void> => scope(async () => void (await model.run(feeds())));
 const runSync = (): void => scope(() => void model.runSync(feeds()));
 
-await watchOnce('The first `run`', run);
+await watch('The first `run`', 0, run);
 for (let warmUp = 0; warmUp < 3; warmUp++) await run();
 for (let round = 0; round < rounds; round++) await holdRound({ '`run`': run, '`runSync`': runSync });
 console.log(JSON.stringify(stretches));
