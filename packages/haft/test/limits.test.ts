@@ -1,11 +1,12 @@
 // Each row of docs/limits.md that names a failure is tried in a process with little memory.
 
 import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { runInNewContext } from 'node:vm';
 import { dataTypeOf } from '@haft/formats/internal';
 import { beforeAll, expect, test } from 'vitest';
 import { sliceKey } from '../../formats/src/checkpoint/slice-key.js';
@@ -63,4 +64,15 @@ test.each(tried)('$name: past $limit is $code', ({ name, code }) => {
     // The small heap must not hide another limit.
     expect(outcome.includes('JavaScript heap'), outcome).toBe(name.startsWith('Heap'));
   }
+});
+
+// Reaching these takes gigabytes, so going past them does not show where the edge is.
+test.each([
+  ['Points of one FFT', 'backend-cpu/native/kernels/fft.cc', 'kMaxLength'],
+  ['Bytes of the constants', 'formats/src/export/limits.ts', 'MOST_CONSTANT_BYTES'],
+  ['Bytes of one call', 'c-api/native/channel/protocol.h', 'kMaxLaneSize'],
+])('%s: the source has the same limit', (row, file, identifier) => {
+  const source = readFileSync(join(ROOT, 'packages', file), 'utf8').replace(/\w+\{1\} << /g, '2 ** ');
+  const [, expression] = new RegExp(`\\b${identifier} = ([\\d_* -]+)`).exec(source);
+  expect(runInNewContext(expression)).toBe(limitOf(row));
 });

@@ -1,6 +1,7 @@
 /* Mistakes at which libtensorflow aborts or reads out of bounds. Here each gives a status, or a value that says so. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "client.h"
@@ -139,9 +140,15 @@ static void unmap(void* data, size_t size, void* unused) {
   munmap(data, size);
 }
 
-/* Zeros that are never written take no memory. */
+/* Zeros that are never written take no memory, so a cap shows that they are refused before they are copied. */
 static void oversized_call(TFE_Context* ctx) {
   const int64_t size = (INT64_C(4) << 30) + 1;
+  struct rlimit usual;
+  getrlimit(RLIMIT_DATA, &usual);
+#ifndef __SANITIZE_ADDRESS__ /* Its shadow memory is far above any cap. */
+  const struct rlimit capped = {1 << 30, usual.rlim_max};
+  EXPECT(setrlimit(RLIMIT_DATA, &capped) == 0);
+#endif
   const int zeros = open("/dev/zero", O_RDONLY);
   void* data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, zeros, 0);
   close(zeros);
@@ -150,6 +157,7 @@ static void oversized_call(TFE_Context* ctx) {
   FAILS(TF_RESOURCE_EXHAUSTED, execute(new_op(ctx, "Square", handle, NULL)));
   TFE_DeleteTensorHandle(handle);
   TF_DeleteTensor(t);
+  setrlimit(RLIMIT_DATA, &usual);
 }
 
 static void checkpoints(void) {
