@@ -41,11 +41,18 @@ add_library(haft_executor STATIC ${linalg_sources} ${executor_sources})
 set_source_files_properties(${linalg_sources} PROPERTIES
   COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE COMPILE_OPTIONS "${linalg_optimisation}")
 target_include_directories(haft_executor PUBLIC native)
-target_include_directories(haft_executor SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR} ${HIGHWAY_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
+target_include_directories(haft_executor SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR} ${EIGEN_INCLUDE_DIR})
 # AVX-512, AVX2, NEON and the portable fallback. Others would add build time, and few machines would gain.
 target_compile_definitions(haft_executor PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
-target_link_libraries(haft_executor PRIVATE ${ONEDNN_LIBRARY} ${HIGHWAY_LIBRARY} OpenMP::OpenMP_CXX Threads::Threads)
+target_link_libraries(haft_executor PRIVATE ${HIGHWAY_LIBRARY} ${CMAKE_DL_LIBS} OpenMP::OpenMP_CXX Threads::Threads)
+
+# The executor opens this when it first needs oneDNN.
+add_library(haft_onednn MODULE native/onednn/module.cc)
+target_include_directories(haft_onednn PRIVATE native)
+target_include_directories(haft_onednn SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
+target_link_libraries(haft_onednn PRIVATE ${ONEDNN_LIBRARY} OpenMP::OpenMP_CXX)
+add_dependencies(haft_executor haft_onednn)
 
 add_executable(haft_executor_test EXCLUDE_FROM_ALL native/test/executor_test.cc)
 target_link_libraries(haft_executor_test PRIVATE haft_executor)
@@ -56,10 +63,16 @@ target_compile_definitions(haft_cpu PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS N
 target_link_libraries(haft_cpu PRIVATE haft_executor)
 if(APPLE)
   # Node-API's symbols are in the node program. scripts/linked.mjs rewrites the libraries' paths.
-  target_link_options(haft_cpu PRIVATE "LINKER:-undefined,dynamic_lookup" "LINKER:-headerpad_max_install_names")
+  target_link_options(haft_cpu PRIVATE "LINKER:-undefined,dynamic_lookup")
+  set(module_options "LINKER:-headerpad_max_install_names")
 else()
   # An old-style rpath also applies to the libraries' own dependencies. The compute thread outlives the worker that
   # loaded the addon, so its code must never be unloaded.
-  target_link_options(haft_cpu PRIVATE "LINKER:--disable-new-dtags" "LINKER:-z,nodelete")
+  set(module_options "LINKER:--disable-new-dtags" "LINKER:-z,nodelete")
 endif()
-set_target_properties(haft_cpu PROPERTIES PREFIX "" SUFFIX ".node" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+foreach(module haft_cpu haft_onednn)
+  target_link_options(${module} PRIVATE ${module_options})
+  set_target_properties(${module} PROPERTIES PREFIX "" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+endforeach()
+set_target_properties(haft_cpu PROPERTIES SUFFIX ".node")
+set_target_properties(haft_onednn PROPERTIES SUFFIX ".so")

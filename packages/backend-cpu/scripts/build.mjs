@@ -12,7 +12,7 @@ import { installWithLibraries } from './linked.mjs';
 const PACKAGE = dirname(dirname(fileURLToPath(import.meta.url)));
 const BUILD = join(PACKAGE, 'build');
 const OUTPUT = join(PACKAGE, 'dist', 'native');
-const ADDON = 'haft_cpu.node';
+const MODULES = ['haft_cpu.node', 'haft_onednn.so'].map((name) => join(BUILD, name));
 const DEVICE = { folder: PACKAGE, title: 'The CPU device', platforms: ['linux', 'darwin'] };
 
 /**
@@ -57,7 +57,7 @@ function configure() {
 /** @returns {void} */
 function bundle() {
   const folders = foundPaths().flatMap((path) => (path.endsWith('.so') ? [dirname(path)] : []));
-  const libraries = installWithLibraries(join(BUILD, ADDON), folders, OUTPUT);
+  const libraries = installWithLibraries(MODULES, folders, OUTPUT);
   const compiledIn = [
     ...foundPaths().filter((path) => basename(path) === 'eigen3'),
     join(PACKAGE, 'node_modules', 'node-addon-api'),

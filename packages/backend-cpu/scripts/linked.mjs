@@ -1,4 +1,4 @@
-// Puts the addon in a folder with the libraries that it needs, which it then finds beside itself.
+// Puts the addon's modules in a folder with the libraries that they need, which they then find beside themselves.
 
 import { basename, join } from 'node:path';
 import { install } from '../../../tools/scripts/src/native/cmake.mjs';
@@ -8,15 +8,16 @@ import { BuildError, run } from '../../../tools/scripts/src/native/shell.mjs';
 const BUNDLED = /^lib(dnnl|hwy|OpenCL|gomp|omp|tbb)\./;
 
 /**
- * @param {string} addon
+ * @param {string[]} modules
  * @param {string[]} folders Where CMake found libraries.
  * @param {string} output
  * @returns {string[]} The libraries' original paths.
  */
-export function installWithLibraries(addon, folders, output) {
+export function installWithLibraries(modules, folders, output) {
   const isMac = process.platform === 'darwin';
-  const libraries = isMac ? machOLibraries(addon) : elfLibraries(addon, folders);
-  for (const file of [...libraries, addon]) {
+  const needed = modules.flatMap((module) => (isMac ? machOLibraries(module) : elfLibraries(module, folders)));
+  const libraries = [...new Set(needed)];
+  for (const file of [...libraries, ...modules]) {
     const copy = join(output, basename(file));
     install(file, copy);
     if (isMac) relinkMachO(copy);
@@ -25,12 +26,12 @@ export function installWithLibraries(addon, folders, output) {
 }
 
 /**
- * @param {string} addon
+ * @param {string} module
  * @param {string[]} folders
  * @returns {string[]}
  */
-function elfLibraries(addon, folders) {
-  const { stdout } = run('ldd', [addon], { env: { ...process.env, LD_LIBRARY_PATH: folders.join(':') } });
+function elfLibraries(module, folders) {
+  const { stdout } = run('ldd', [module], { env: { ...process.env, LD_LIBRARY_PATH: folders.join(':') } });
   return [...stdout.matchAll(/^\s*(\S+) => (.+?)(?: \(0x\w+\))?$/gm)].flatMap(([, name, path]) => {
     if (path !== 'not found') return BUNDLED.test(name) ? [path] : [];
     throw new BuildError(`The CPU device needs ${name}. Install its package, and build again.`);

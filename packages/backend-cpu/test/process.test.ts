@@ -46,6 +46,21 @@ test('importing the package loads nothing', () => {
   expect(scenario('loadsLazily')).toEqual([false, 'CPU', true]);
 });
 
+test('oneDNN is loaded only when it is needed', () => {
+  expect(scenario('loadsOneDnnLazily')).toEqual([PRODUCTS, false, 'string', true]);
+});
+
+test('without the module for oneDNN, what needs it fails and the rest still runs', () => {
+  const copy = mkdtempSync(join(tmpdir(), 'haft-cpu-'));
+  onTestFinished(() => rmSync(copy, { recursive: true }));
+  cpSync(join(PACKAGE, 'dist/native'), copy, { recursive: true, filter: (path) => !/dnn/.test(basename(path)) });
+  expect(scenario('withoutOneDnn', { HAFT_CPU_ADDON: join(copy, 'haft_cpu.node') })).toEqual([
+    'UNAVAILABLE',
+    expect.stringMatching(/install Haft again.*haft_onednn\.so/),
+    PRODUCTS,
+  ]);
+});
+
 test('without its addon, the device says where it looked and what to do', () => {
   const copy = mkdtempSync(join(tmpdir(), 'haft-cpu-'));
   onTestFinished(() => rmSync(copy, { recursive: true }));

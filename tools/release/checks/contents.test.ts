@@ -53,8 +53,10 @@ test('the platform package has the licence of each library, which the addon find
   for (const library of platform.binaries.filter((file) => file.startsWith('lib'))) {
     expect(platform.files).toContainEqual(expect.stringMatching(`^licenses/${library.split('.')[0]}/.`));
   }
-  const { stdout } = await run(['readelf', '--dynamic', 'haft_cpu.node'], { cwd: platform.folder });
-  expect(stdout.match(/Library r\w*path: .*/g)).toEqual(['Library rpath: [$ORIGIN]']);
+  for (const module of ['haft_cpu.node', 'haft_onednn.so']) {
+    const { stdout } = await run(['readelf', '--dynamic', module], { cwd: platform.folder });
+    expect(stdout.match(/Library r\w*path: .*/g)).toEqual(['Library rpath: [$ORIGIN]']);
+  }
 });
 
 test('the binaries need the glibc and libstdc++ that the manual gives', async () => {

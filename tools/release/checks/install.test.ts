@@ -48,6 +48,7 @@ async function expectNativeTraining(project: Project, node: string): Promise<voi
   expect(prediction).toBeCloseTo(2 * 2 - 3 * 5 + 1, 2);
   expect(device).toMatch(/device:CPU:0$/);
   expect(native.length).toBeGreaterThan(3);
+  expect(native).toContainEqual(expect.stringContaining('libdnnl'));
   expect([...new Set(native.map(dirname))]).toEqual([expect.stringContaining(join(project.folder, 'node_modules'))]);
 }
 

@@ -1,5 +1,6 @@
 #include "base/platform.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -13,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/error.h"
 #include "base/sizes.h"
 
 namespace haft::platform {
@@ -186,6 +188,18 @@ void Free(void* memory, int64_t bytes) {
 std::string EnvironmentVariable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+void* LoadFromOwnFolder(const char* file, const char* symbol) {
+  Dl_info own{};
+  const std::string own_path = dladdr(reinterpret_cast<void*>(&LoadFromOwnFolder), &own) != 0 ? own.dli_fname : "";
+  const std::string path = own_path.substr(0, own_path.rfind('/') + 1) + file;
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* address = library == nullptr ? nullptr : dlsym(library, symbol);
+  if (address != nullptr) return address;
+  const char* reason = dlerror();
+  throw Error("UNAVAILABLE", "a part of the CPU device did not load, so install Haft again: " +
+                                 (reason == nullptr ? path : std::string(reason)));
 }
 
 void NameThisThread(const char* name) {

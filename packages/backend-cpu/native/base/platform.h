@@ -31,6 +31,9 @@ void Free(void* memory, int64_t bytes);
 // Empty if the variable is not set.
 std::string EnvironmentVariable(const char* name);
 
+// Opens for good a shared object that lies beside the file that holds this code, and finds a symbol in it, or throws.
+void* LoadFromOwnFolder(const char* file, const char* symbol);
+
 void NameThisThread(const char* name);
 
 // Linux notices that a thread's time slice is over only at its next tick, up to 10 ms later, or when the thread asks

@@ -75,6 +75,21 @@ const SCENARIOS = {
     return [isLoaded(), cpuDevice().type, isLoaded()];
   },
 
+  loadsOneDnnLazily() {
+    const isLoaded = () => readFileSync('/proc/self/maps', 'utf8').includes('libdnnl');
+    return [SCENARIOS.multiply(), isLoaded(), typeof cpuInfo().oneDnnVersion, isLoaded()];
+  },
+
+  withoutOneDnn() {
+    const square = floats([1536, 1536]);
+    try {
+      return prepare([square, square], (p, a, b) => [p.matmul(a, b)]).run();
+    } catch (error) {
+      const { code, message } = /** @type {import('@haft/core').StatusError} */ (error);
+      return [code, message, SCENARIOS.multiply()];
+    }
+  },
+
   multiply() {
     const inputs = [floats([2, 2], (index) => index + 1), floats([2, 1]), floats([600, 600])];
     const results = prepare(inputs, (p, a, b, large) => [

@@ -49,7 +49,7 @@ export function platformManifest({ name, version, engines }, platform) {
  */
 export function writePlatformPackage(device, destination) {
   const native = join(device, 'dist', 'native');
-  const libraries = readdirSync(native).filter((name) => /\.(so|dylib)\b/.test(name));
+  const libraries = readdirSync(native).filter((name) => /^lib.*\.(so|dylib)\b/.test(name));
   const parts = [...libraries.map((name) => name.split('.')[0]), ...COMPILED_IN];
   const unlicensed = parts.filter((name) => !existsSync(join(native, 'licenses', name)));
   if (unlicensed.length > 0) {
