@@ -8,6 +8,10 @@ export interface Block {
   readonly size: number;
 }
 
+export function aligned(bytes: number): number {
+  return Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;
+}
+
 function sizeClass(size: number): number {
   return Math.floor(Math.log2(size));
 }
@@ -20,7 +24,7 @@ export class Arena {
   readonly #holesByClass: (Set<Block> | undefined)[] = [];
 
   allocate(bytes: number): Block {
-    const size = Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;
+    const size = aligned(bytes);
     // A hole at the very end will do even if it is too small, because the arena can grow.
     const hole = this.#findHole(size) ?? this.#holesByEnd.get(this.byteLength);
     const offset = hole?.offset ?? this.byteLength;
