@@ -26,6 +26,8 @@ export interface Addon {
   /** A name's position in these is its code in a schedule. */
   readonly dtypes: readonly string[];
   readonly primitives: readonly string[];
+  /** The cores that the process may use, whatever the number of threads. */
+  readonly cores: number;
   /** Returns the id of a new buffer. */
   upload(bytes: Uint8Array): number;
   /** Returns the id of a new buffer, whose bytes are undefined until they are written. */

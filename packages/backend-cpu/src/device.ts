@@ -4,17 +4,29 @@ import {
   type Pausable,
   recomputeCheapValues,
   scheduleInSteps,
+  sliceBatch,
   withoutPauses,
 } from '@haft/compiler/internal';
 import type { HostTensor, TensorType } from '@haft/core';
 import { allocateHost, byteLength, dtypeSize } from '@haft/core/internal';
 import { type Addon, loadAddon, toStatusError } from './addon.js';
 import { Heap, idOf } from './buffer.js';
+import { type CpuSchedule, encodeSchedule } from './encode.js';
 import { bytesOfTensor, CpuExecutable } from './executable.js';
 import { Jobs } from './jobs.js';
 
+/** What a slice of a batch may keep in cache. It follows the cores and not the threads, as sums round by the slices. */
+const SLICE_BYTES_PER_CORE = 8 * 2 ** 20;
+
 function hasFixedSize({ dtype }: TensorType): boolean {
   return dtypeSize(dtype) > 0;
+}
+
+function* scheduleFor(program: Program): Pausable<CpuSchedule> {
+  yield;
+  const schedule = yield* scheduleInSteps(program, { fusesRows: true });
+  yield;
+  return schedule;
 }
 
 class CpuDevice implements Device {
@@ -39,11 +51,12 @@ class CpuDevice implements Device {
   }
 
   *compileInSteps(program: Program): Pausable<Executable> {
-    const folded = foldPadding(program);
-    yield;
-    const schedule = yield* scheduleInSteps(recomputeCheapValues(folded), { fusesRows: true });
-    yield;
-    return new CpuExecutable(this.#heap, this.#jobs, schedule);
+    const prepared = recomputeCheapValues(foldPadding(program));
+    const whole = yield* scheduleFor(prepared);
+    const sliced = yield* sliceBatch(prepared, whole.arenaByteLength, this.#addon.cores * SLICE_BYTES_PER_CORE);
+    const schedule = sliced === undefined ? whole : yield* scheduleFor(sliced);
+    const encoded = yield* encodeSchedule(this.#addon, schedule);
+    return new CpuExecutable(this.#heap, this.#jobs, schedule, encoded);
   }
 
   upload(tensor: HostTensor): DeviceBuffer {

@@ -1,17 +1,19 @@
 // Writes a Schedule as the words that native/runtime/decode.cc reads. A list is its length and then its items.
 
 import type { Node, NodeOf } from '@haft/compiler';
-import type {
-  FoldedConvParams,
-  Kernel,
-  Location,
-  Matrices,
-  PrimitiveKernel,
-  Region,
-  RowsKernel,
-  Schedule,
-  Stage,
-  StageSlot,
+import {
+  type FoldedConvParams,
+  forEachInSteps,
+  type Kernel,
+  type Location,
+  type Matrices,
+  type Pausable,
+  type PrimitiveKernel,
+  type Region,
+  type RowsKernel,
+  type Schedule,
+  type Stage,
+  type StageSlot,
 } from '@haft/compiler/internal';
 import type { DType, TensorType } from '@haft/core';
 import { dtypeSize, internalError } from '@haft/core/internal';
@@ -52,7 +54,7 @@ class Encoder {
     private readonly schedule: CpuSchedule,
   ) {}
 
-  writeSchedule(): void {
+  *writeSchedule(): Pausable<void> {
     const { arenaByteLength, inputByteLengths, buffers, results, kernels } = this.schedule;
     this.words.push(arenaByteLength);
     this.#writeNumbers(inputByteLengths);
@@ -62,7 +64,8 @@ class Encoder {
     });
     this.#writeNumbers(results.map((result) => this.#baseOf(result)));
     this.#writeNumbers(this.schedule.weights);
-    this.#writeList(kernels, (kernel) => this.#writeKernel(kernel));
+    this.words.push(kernels.length);
+    yield* forEachInSteps(kernels, (kernel) => this.#writeKernel(kernel));
   }
 
   #writeList<T>(items: readonly T[], writeItem: (item: T, index: number) => void): void {
@@ -211,8 +214,8 @@ class Encoder {
   }
 }
 
-export function encodeSchedule(addon: Addon, schedule: CpuSchedule): EncodedSchedule {
+export function* encodeSchedule(addon: Addon, schedule: CpuSchedule): Pausable<EncodedSchedule> {
   const encoder = new Encoder(addon, schedule);
-  encoder.writeSchedule();
+  yield* encoder.writeSchedule();
   return { words: new Float64Array(encoder.words), checks: encoder.checks };
 }

@@ -4,7 +4,7 @@ import { byteLength, bytesOf, failedPrecondition, formatType, invalidArgument } 
 import { type NativeError, toStatusError } from './addon.js';
 import { type Heap, idOf } from './buffer.js';
 import { stopwatchFor } from './describe.js';
-import { type CpuKernel, type CpuSchedule, type EncodedSchedule, encodeSchedule } from './encode.js';
+import type { CpuKernel, CpuSchedule, EncodedSchedule } from './encode.js';
 import type { Jobs } from './jobs.js';
 
 const DISPOSED = -1;
@@ -33,8 +33,7 @@ export class CpuExecutable implements Executable {
   readonly #command: Int32Array;
   #id: number;
 
-  constructor(heap: Heap, jobs: Jobs, schedule: CpuSchedule) {
-    const { words, checks } = encodeSchedule(heap.addon, schedule);
+  constructor(heap: Heap, jobs: Jobs, schedule: CpuSchedule, { words, checks }: EncodedSchedule) {
     const constants = schedule.constants.map(bytesOfTensor);
     this.#heap = heap;
     this.#jobs = jobs;

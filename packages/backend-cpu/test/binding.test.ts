@@ -121,7 +121,7 @@ function attempt(words: Float64Array, { constants, inputByteLengths }: Schedule<
 test.each(Object.keys(PROGRAMS))('a damaged schedule of %s is refused or runs in bounds', (name) => {
   const before = addon.memory();
   const planned = scheduleOf(name);
-  const { words } = encodeSchedule(addon, planned);
+  const { words } = withoutPauses(encodeSchedule(addon, planned));
   const outcomes = new Set<string>();
   const replacements = (word: number): number[] => [
     ...[0, 1, 2, 3, 12, 64, -1, -64, word + 1, word - 1, 2 * word],
@@ -164,7 +164,7 @@ test('every function refuses arguments of the wrong kind, and ids that name noth
 test('a command that is too short, or names a released buffer, is refused', () => {
   const planned = scheduleOf('philox');
   const owner = {};
-  const executable = addon.compile(encodeSchedule(addon, planned).words, [], owner);
+  const executable = addon.compile(withoutPauses(encodeSchedule(addon, planned)).words, [], owner);
   const [key, counter] = planned.inputByteLengths.map((length) => addon.upload(new Uint8Array(length)));
   expect(() => addon.run(Int32Array.of(executable, key))).toThrow('room for every input');
   expect(() => addon.run(Int32Array.of(executable, key, counter), new Float64Array(0))).toThrow('each kernel');

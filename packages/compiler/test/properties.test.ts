@@ -1,7 +1,16 @@
 // Whatever is done to a program, it answers as the reference device does on the program as it was written.
 
 import type { Program } from '@haft/compiler';
-import { compileProgram, isElementwise, optimize, referenceDevice, schedule } from '@haft/compiler/internal';
+import {
+  compileProgram,
+  isElementwise,
+  optimize,
+  referenceDevice,
+  Slicing,
+  schedule,
+  unrollSlices,
+  withoutPauses,
+} from '@haft/compiler/internal';
 import { type HostTensor, StatusError } from '@haft/core';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -39,6 +48,26 @@ test.each([
   const before = referenceDevice.memory();
   agreesWithReference(({ program, inputs }) => execute(program, inputs, compileProgram(program, device), device));
   expect(referenceDevice.memory()).toEqual(before);
+});
+
+test.each([
+  { batch: 2, count: 2, share: 1 },
+  { batch: 3, count: 3, share: 1 },
+  { batch: 3, count: 2, share: 0.6 },
+  { batch: 6, count: 4, share: 1 },
+])('$count slices of a batch of $batch, over $share of the nodes, change no answer', ({ batch, count, share }) => {
+  const slicedPrimitives = new Set();
+  agreesWithReference(({ program, inputs }) => {
+    // Random sums are not exact, so those over the batch are left to the tests of slices.
+    const slicing = new Slicing(program, program.inputs, batch);
+    const firstSum = program.nodes.findIndex((node) => slicing.roles.get(node)?.isSummed);
+    const length = Math.min(Math.ceil(share * program.nodes.length), firstSum < 0 ? Infinity : firstSum);
+    for (const node of program.nodes.slice(0, length))
+      if (slicing.roles.has(node)) slicedPrimitives.add(node.primitive);
+    const unrolled = withoutPauses(unrollSlices(program, slicing, length, count));
+    return interpret(program, schedule(unrolled), structuredClone(inputs), true);
+  });
+  expect([...slicedPrimitives]).toEqual(expect.arrayContaining(['view', 'matmul', 'reduce', 'concat', 'select']));
 });
 
 describe.each([

@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/platform.h"
 #include "binding/doorbell.h"
 #include "binding/handle_table.h"
 #include "kernels/onednn.h"
@@ -327,6 +328,7 @@ Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
   });
   exports.Set("dtypes", ToArray(env, kDTypeNames));
   exports.Set("primitives", ToArray(env, kPrimitiveNames));
+  exports.Set("cores", platform::UsableCores());
   Export<Upload>(exports, "upload", environment);
   Export<Allocate>(exports, "allocate", environment);
   Export<Write>(exports, "write", environment);

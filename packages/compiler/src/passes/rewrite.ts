@@ -5,14 +5,13 @@ import { lookUp } from '../lookup.js';
 import { withOperands } from '../nodes.js';
 import type { Layout, Primitive, PrimitiveParams } from '../primitives.js';
 import type { Node, Program } from '../program.js';
-import { type Pausable, withoutPauses } from '../resumable.js';
+import { forEachInSteps, type Pausable, withoutPauses } from '../resumable.js';
 
 /** Gives a node to use in place of `node`, either one already in the program or one from `rewriter`, or declines. */
 export type Rule = (node: Node, rewriter: Rewriter) => Node | undefined;
 
 /** A rule may peel one node off a chain of any length. Past this many rewrites of rewrites, the rest is left alone. */
 const MAX_DEPTH = 16;
-const NODES_BETWEEN_PAUSES = 32;
 
 /** Collects the new program. Whatever a rule emits passes through all the rules in its turn. */
 export class Rewriter {
@@ -72,9 +71,8 @@ export function* rewriteInSteps(program: Program, rules: readonly Rule[]): Pausa
   const replacements = new Map<Node, Node>();
   const replaced = (node: Node): Node => lookUp(replacements, node);
   for (const input of program.inputs) replacements.set(input, input);
-  for (const node of program.nodes) {
+  yield* forEachInSteps(program.nodes, (node) => {
     replacements.set(node, rewriter.add(withOperands(node, node.operands.map(replaced))));
-    if (replacements.size % NODES_BETWEEN_PAUSES === 0) yield;
-  }
+  });
   return { ...program, nodes: rewriter.nodes, outputs: program.outputs.map(replaced) };
 }

@@ -8,6 +8,7 @@ import { append } from '../lookup.js';
 import { isEmpty, storageOf } from '../nodes.js';
 import { isElementwise } from '../primitives.js';
 import type { Node, Program } from '../program.js';
+import { forEachInSteps, type Pausable } from '../resumable.js';
 import { Accesses } from './access.js';
 import { mergeCuts } from './axes.js';
 import { attachEpilogues, type EpilogueChains, epilogueChains } from './epilogue.js';
@@ -112,10 +113,9 @@ function hasRoom(group: Group, { operands }: Member): boolean {
 }
 
 /** The tasks of a program, in a valid order. `donors` maps a value to the input that it replaces. */
-export function fuse(program: Program, donors: ReadonlyMap<Node, Node>): Task[] {
+export function* fuse(program: Program, donors: ReadonlyMap<Node, Node>): Pausable<Task[]> {
   const fuser = new Fuser(program, donors);
-  for (let position = program.nodes.length - 1; position >= 0; position--) {
-    fuser.visit(program.nodes[position], position);
-  }
+  const last = program.nodes.length - 1;
+  yield* forEachInSteps(program.nodes.toReversed(), (node, fromEnd) => fuser.visit(node, last - fromEnd));
   return attachEpilogues(fuser.tasks, fuser.soleReaders, donors).reverse();
 }

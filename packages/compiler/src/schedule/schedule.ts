@@ -2,7 +2,7 @@ import type { HostTensor } from '@haft/core';
 import { byteLength, internalError } from '@haft/core/internal';
 import { storageOf } from '../nodes.js';
 import type { Node, Program } from '../program.js';
-import { type Pausable, withoutPauses } from '../resumable.js';
+import { forEachInSteps, type Pausable, withoutPauses } from '../resumable.js';
 import { offeredDonors, orderForDonations } from './donate.js';
 import { fuse } from './fuse.js';
 import { planMemory } from './plan-memory.js';
@@ -74,7 +74,7 @@ export function* scheduleInSteps(
   options: ScheduleOptions = {},
 ): Pausable<Schedule<Kernel | RowsKernel>> {
   const offered = offeredDonors(program);
-  const fused = fuse(program, offered);
+  const fused = yield* fuse(program, offered);
   yield;
   const tasks = options.fusesRows ? fuseRows(fused, program, offered) : fused;
   yield;
@@ -96,8 +96,10 @@ export function* scheduleInSteps(
     return { location, byteLength: byteLength(value) };
   }
 
+  const kernels: (Kernel | RowsKernel)[] = [];
+  yield* forEachInSteps(order, (task) => kernels.push(kernelOf(task, slotOf)));
   return {
-    kernels: order.map((task) => kernelOf(task, slotOf)),
+    kernels,
     inputByteLengths: program.inputs.map(byteLength),
     weights: program.weights ?? [],
     constants: references.constants,
