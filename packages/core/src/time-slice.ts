@@ -10,10 +10,11 @@ interface Timers {
 
 const timers = globalThis as unknown as Timers;
 const defer = (timers.setImmediate ?? timers.setTimeout).bind(timers);
-const clock = timers.performance;
 
 /** Starts a slice, and returns what says whether it is over. */
 export function startSlice(): () => boolean {
+  // Node loads a module of its own when this is first read.
+  const clock = timers.performance;
   const end = clock.now() + SLICE_MILLISECONDS;
   return () => clock.now() >= end;
 }
