@@ -143,6 +143,13 @@ describe('the choice', () => {
     expect(slice(program, 64 * MIB, 16 * MIB)).toBeUndefined();
   });
 
+  test('leaves alone a network whose input would cost more to copy', () => {
+    const program = build([floats([2 ** 15, 784]), floats([784, 256])], (p, x, weights) =>
+      p.sum(p.matmul(x, weights), [1]),
+    );
+    expect(slice(program, 32 * MIB, 16 * MIB)).toBeUndefined();
+  });
+
   test('slices a step that is scaled by a sum of something small', () => {
     const program = build([floats([256, 32, 32, 3]), floats([256]), floats([3, 3, 3, 64])], (p, x, weights, filter) =>
       convolutionStep(p, p.div(x, p.sum(p.abs(weights), [0])), filter),

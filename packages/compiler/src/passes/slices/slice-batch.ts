@@ -48,11 +48,14 @@ function savingOf(node: Node, slicing: Slicing, count: number): number {
   const role = slicing.roles.get(node);
   const isFused = isElementwise(node.primitive) || node.primitive === 'reshape' || node.primitive === 'view';
   if (role === undefined || isFused) return 0;
-  if (role.isSummed) return -(count - 1) * (PASSES_SAVED * byteLength(node) + KERNEL_BYTES);
+  const bytesOf = (values: readonly Node[]): number =>
+    values.reduce((total, value) => total + byteLength(storageOf(value)), 0);
+  // A kernel takes a copy of its part of a whole value.
+  const copied = bytesOf(node.operands.filter((operand, i) => role.cuts[i] && !slicing.isInParts(storageOf(operand))));
+  if (role.isSummed) return -copied - (count - 1) * (PASSES_SAVED * byteLength(node) + KERNEL_BYTES);
   // A lookup reads only the rows that it needs.
-  const shared = node.primitive === 'gather' ? [] : node.operands.filter((_, i) => !role.cuts[i]);
-  const sharedBytes = shared.reduce((total, operand) => total + byteLength(storageOf(operand)), 0);
-  return PASSES_SAVED * byteLength(node) - (count - 1) * (sharedBytes + KERNEL_BYTES);
+  const shared = node.primitive === 'gather' ? 0 : bytesOf(node.operands.filter((_, i) => !role.cuts[i]));
+  return PASSES_SAVED * byteLength(node) - copied - (count - 1) * (shared + KERNEL_BYTES);
 }
 
 /** How many of the program's first nodes it saves most to slice, and how many bytes that saves. */
