@@ -1,4 +1,5 @@
-// Float32 kernels that oneDNN runs. They leave any epilogue to the caller. Each of these functions may load the library.
+// Float32 kernels that oneDNN runs. They leave any epilogue to the caller. Each of these functions may load the
+// library.
 
 #pragma once
 
