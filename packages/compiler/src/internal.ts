@@ -24,7 +24,7 @@ export { type ObservedRun, observeRuns } from './profile/observed.js';
 export { ConstantEvaluator } from './reference/constant-evaluator.js';
 export { referenceDevice } from './reference/device.js';
 export * from './resumable.js';
-export { Arena, type Block } from './schedule/arena.js';
+export { type Lifetime, placeLifetimes } from './schedule/place.js';
 export * from './schedule/rows/types.js';
 export { schedule, scheduleInSteps } from './schedule/schedule.js';
 export * from './schedule/types.js';

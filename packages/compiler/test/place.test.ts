@@ -1,6 +1,6 @@
+import { placeLifetimes } from '@haft/compiler/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { placeLifetimes } from '../src/schedule/place.js';
 
 const MIB = 2 ** 20;
 const lifetime = (bytes, first, last) => ({ bytes, first, last, offset: -1 });
@@ -21,4 +21,10 @@ test('blocks that are alive at once never share a byte, whatever their sizes', (
 
 test('a small block that lives long does not push a large one aside', () => {
   expect(placeLifetimes([lifetime(MIB, 0, 1), lifetime(64, 1, 3), lifetime(2 * MIB, 2, 3)])).toBe(2 * MIB + 64);
+});
+
+test('offsets keep an alignment that all sizes have', () => {
+  const blocks = [3, 700, 1, 300, 5, 257, 2].map((units, index) => lifetime(256 * units, index, index + 2));
+  placeLifetimes(blocks);
+  expect(blocks.filter(({ offset }) => offset % 256 !== 0)).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import type { NodeOf, Program } from '@haft/compiler';
-import { Arena, type Block, type Pausable, scheduleInSteps, withoutPauses } from '@haft/compiler/internal';
+import { type Lifetime, type Pausable, placeLifetimes, scheduleInSteps, withoutPauses } from '@haft/compiler/internal';
 import { check } from '../kernels/check.js';
 import { elementwise } from '../kernels/elementwise.js';
 import { EMITTERS, type Emitted } from '../kernels/index.js';
@@ -15,23 +15,16 @@ const ALIGNMENT = 256;
 
 /** Places each value that has no home, from the first command that names it to the last. */
 function planArena(commands: readonly Command[]): Pick<Plan, 'arenaOffsets' | 'arenaByteLength'> {
-  const named = commands.map(({ pointers }) => {
-    const values = pointers.map(({ value }) => value);
-    return new Set(values.filter(({ home, byteLength }) => home === undefined && byteLength > 0));
-  });
-  const lastUse = new Map(named.flatMap((values, index) => [...values].map((value) => [value, index])));
-  const arena = new Arena();
-  const blocks = new Map<Value, Block>();
-  for (const [index, values] of named.entries()) {
-    for (const value of values) {
-      if (!blocks.has(value)) blocks.set(value, arena.allocate(Math.ceil(value.byteLength / ALIGNMENT) * ALIGNMENT));
-    }
-    for (const value of values) {
-      if (lastUse.get(value) === index) arena.free(blocks.get(value) as Block);
+  const lifetimes = new Map<Value, Lifetime>();
+  for (const [index, { pointers }] of commands.entries()) {
+    for (const { value } of pointers) {
+      if (value.home !== undefined || value.byteLength === 0) continue;
+      const bytes = Math.ceil(value.byteLength / ALIGNMENT) * ALIGNMENT;
+      lifetimes.set(value, { bytes, first: lifetimes.get(value)?.first ?? index, last: index, offset: 0 });
     }
   }
-  const arenaOffsets = new Map([...blocks].map(([value, { offset }]) => [value, offset]));
-  return { arenaOffsets, arenaByteLength: arena.byteLength };
+  const arenaByteLength = placeLifetimes([...lifetimes.values()]);
+  return { arenaOffsets: new Map([...lifetimes].map(([value, { offset }]) => [value, offset])), arenaByteLength };
 }
 
 function emit<P extends Emitted>(plan: PlanBuilder, node: NodeOf<P>, { operands, result }: PrimitiveStage): void {

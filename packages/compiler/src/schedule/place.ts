@@ -48,7 +48,10 @@ function allocateInOrder(lifetimes: readonly Lifetime[], start: number): number 
   return start + arena.byteLength;
 }
 
-/** Sets the offsets of lifetimes that are in the order of their first tasks, and returns the bytes that all take. */
+/**
+ * Sets the offsets of lifetimes that are in the order of their first tasks, and returns the bytes that all take. An offset
+ * is a sum of sizes, so it has any alignment that they all have, and at least 64.
+ */
 export function placeLifetimes(lifetimes: readonly Lifetime[]): number {
   const large = lifetimes.filter(({ bytes }) => bytes >= LEAST_FITTED_BYTES).sort((a, b) => b.bytes - a.bytes);
   const fitted = new Set(large.slice(0, MOST_FITTED));
