@@ -39,34 +39,34 @@ function keepsToExamples(shape: Shape, { offset, strides }: Layout, target: Node
   return sizes[lead] * strides[lead] === exampleSize && lowest >= 0 && highest < exampleSize;
 }
 
-/** The ways to slice a node, if the values that they cut can be cut. */
-function candidateRoles(node: Node, batch: number): Role[] {
+/** The way to slice a node, if the values that it cuts can be cut. */
+function candidateRole(node: Node, batch: number): Role | undefined {
   const [first] = node.operands;
   const cutsAll: Role = { cuts: node.operands.map(() => true), isSummed: false };
-  const sums = node.dtype === 'float32' || node.dtype === 'float64' ? [{ ...cutsAll, isSummed: true }] : [];
-  if (isElementwise(node.primitive)) return [cutsAll];
+  const sums = node.dtype === 'float32' || node.dtype === 'float64' ? { ...cutsAll, isSummed: true } : undefined;
+  if (isElementwise(node.primitive)) return cutsAll;
   switch (node.primitive) {
     case 'reshape':
-      return [cutsAll];
+      return cutsAll;
     case 'view':
-      return keepsToExamples(node.shape, node.params, first, batch) ? [cutsAll] : [];
+      return keepsToExamples(node.shape, node.params, first, batch) ? cutsAll : undefined;
     case 'pad':
-      return keepsToExamples(first.shape, node.params, node, batch) ? [CUTS_FIRST] : [];
+      return keepsToExamples(first.shape, node.params, node, batch) ? CUTS_FIRST : undefined;
     case 'gather':
-      if (first.shape[0] > 1) return [cutsAll];
-      return [first.shape[1] > 1 ? CUTS_FIRST : CUTS_SECOND];
+      if (first.shape[0] > 1) return cutsAll;
+      return first.shape[1] > 1 ? CUTS_FIRST : CUTS_SECOND;
     case 'reduce':
-      if (first.shape[0] > 1) return [cutsAll];
-      return node.params.combine === 'add' && first.shape[1] > 1 ? sums : [];
+      if (first.shape[0] > 1) return cutsAll;
+      return node.params.combine === 'add' && first.shape[1] > 1 ? sums : undefined;
     case 'matmul':
-      if (first.shape[0] > 1) return [cutsAll];
-      if (!node.params.transposeA) return first.shape[1] > 1 ? [CUTS_FIRST] : [];
-      return !node.params.transposeB && first.shape[1] > 1 ? sums : [];
+      if (first.shape[0] > 1) return cutsAll;
+      if (!node.params.transposeA) return first.shape[1] > 1 ? CUTS_FIRST : undefined;
+      return !node.params.transposeB && first.shape[1] > 1 ? sums : undefined;
     case 'conv':
     case 'convInputGrad':
-      return first.shape[0] > 1 ? [CUTS_FIRST] : [];
+      return first.shape[0] > 1 ? CUTS_FIRST : undefined;
     case 'convFilterGrad':
-      return first.shape[0] > 1 ? sums : [];
+      return first.shape[0] > 1 ? sums : undefined;
     case 'concat':
     case 'scatter':
     case 'argReduce':
@@ -76,9 +76,9 @@ function candidateRoles(node: Node, batch: number): Role[] {
     case 'maxPoolSelect':
     case 'avgPool':
     case 'avgPoolGrad':
-      return first.shape[0] > 1 ? [cutsAll] : [];
+      return first.shape[0] > 1 ? cutsAll : undefined;
     default:
-      return [];
+      return undefined;
   }
 }
 
@@ -118,8 +118,8 @@ export class Slicing {
       this.#fromBatch.add(node);
       const needsParts = operands.some((operand) => this.isInParts(operand));
       if (!needsParts && byteLength(node) < this.leastBytes) return;
-      const role = candidateRoles(node, this.batch).find((each) => this.#fits(node, each));
-      if (role !== undefined) this.roles.set(node, role);
+      const role = candidateRole(node, this.batch);
+      if (role !== undefined && this.#fits(node, role)) this.roles.set(node, role);
       else if (needsParts) this.later.add(node);
     }
   }
