@@ -121,9 +121,7 @@ pid_t Launcher() {
   return static_cast<pid_t>(ReadField("/proc/" + std::to_string(getpgrp()) + "/status", "PPid:", 0));
 }
 
-}  // namespace
-
-int UsableCores() {
+int CountUsableCores() {
   const int64_t ranks = RanksOnThisMachine();
   int64_t cores = AllowedCores(0);
   if (ranks > 1) {
@@ -140,6 +138,13 @@ int UsableCores() {
     if (quota.size() == 2) cores = std::min(cores, CeilDiv(quota[0], quota[1]) / ranks);
   }
   return static_cast<int>(std::max<int64_t>(cores, 1));
+}
+
+}  // namespace
+
+int UsableCores() {
+  static const int cores = CountUsableCores();
+  return cores;
 }
 
 int64_t MemoryLimit() {

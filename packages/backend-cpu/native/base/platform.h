@@ -8,7 +8,7 @@
 namespace haft::platform {
 
 // The cores that this process may keep busy, by its affinity and its cgroup's quota. Under mpirun, it is this
-// rank's share of them.
+// rank's share of them. They are counted once.
 int UsableCores();
 
 // The most memory that this process can ever hold: the machine's, or its cgroup's limit.
