@@ -116,5 +116,10 @@ export function loadAddon(): Addon {
 }
 
 export function cpuInfo(): CpuInfo {
-  return loadAddon().describe();
+  const addon = loadAddon();
+  try {
+    return addon.describe();
+  } catch (error) {
+    throw toStatusError(error);
+  }
 }
