@@ -1,5 +1,5 @@
-// What the addon asks of haft_onednn.so, the module that links to oneDNN. Loading that library takes longer than
-// loading the rest of Haft's native code, and most programs never need it, so the module is opened at its first use.
+// What the addon asks of haft_onednn.so, the module that links to oneDNN. Most programs never need that library, so
+// the module is opened at its first use.
 
 #pragma once
 

@@ -50,6 +50,9 @@ async function multiplyInWorker() {
   return answer;
 }
 
+/** @type {(file: string) => boolean} */
+const isLoaded = (file) => readFileSync('/proc/self/maps', 'utf8').includes(file);
+
 /** @type {Record<string, () => unknown>} */
 const SCENARIOS = {
   dropLarge: () => peakMegabytes(5000, prepare([floats([2 ** 20])], (p, x) => [p.neg(x)]).run),
@@ -71,13 +74,11 @@ const SCENARIOS = {
   },
 
   loadsLazily() {
-    const isLoaded = () => readFileSync('/proc/self/maps', 'utf8').includes('haft_cpu.node');
-    return [isLoaded(), cpuDevice().type, isLoaded()];
+    return [isLoaded('haft_cpu.node'), cpuDevice().type, isLoaded('haft_cpu.node')];
   },
 
   loadsOneDnnLazily() {
-    const isLoaded = () => readFileSync('/proc/self/maps', 'utf8').includes('libdnnl');
-    return [SCENARIOS.multiply(), isLoaded(), typeof cpuInfo().oneDnnVersion, isLoaded()];
+    return [SCENARIOS.multiply(), isLoaded('libdnnl'), typeof cpuInfo().oneDnnVersion, isLoaded('libdnnl')];
   },
 
   withoutOneDnn() {
